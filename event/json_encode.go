@@ -1,0 +1,81 @@
+package event
+
+import (
+	"math"
+	"unicode/utf8"
+)
+
+// AppendJSON appends v in Fluentd's spelling. Nothing fails: invalid UTF-8
+// becomes U+FFFD, and NaN and the infinities become strings.
+func (v Value) AppendJSON(dst []byte, a *Arena) []byte {
+	switch {
+	case v.kind == KindString && v.form == formJSON:
+		return append(append(append(dst, '"'), v.raw()...), '"')
+	case v.kind == KindString:
+		return AppendJSONString(dst, v.raw())
+	case v.form == formJSON && v.kind < KindString:
+		return append(dst, v.numberJSON()...)
+	case v.form == formJSON:
+		return append(dst, v.raw()...)
+	case v.kind == KindNil:
+		return append(dst, "null"...)
+	case v.kind == KindMap:
+		return v.Map(a).AppendJSON(dst, a)
+	case v.kind == KindArray:
+		dst = append(dst, '[')
+		for i, e := range v.Array(a) {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = e.AppendJSON(dst, a)
+		}
+		return append(dst, ']')
+	case v.kind == KindFloat && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)):
+		return append(v.AppendText(append(dst, '"'), a), '"')
+	}
+	return v.AppendText(dst, a)
+}
+
+// AppendJSON appends r as an object.
+func (r Record) AppendJSON(dst []byte, a *Arena) []byte {
+	dst = append(dst, '{')
+	for i := range r {
+		f := &r[i]
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if f.Key.jsonSafe {
+			dst = append(append(append(dst, '"'), f.Key.Bytes()...), '"', ':')
+		} else {
+			dst = append(AppendJSONString(dst, f.Key.Bytes()), ':')
+		}
+		dst = f.Value.AppendJSON(dst, a)
+	}
+	return append(dst, '}')
+}
+
+// AppendJSONString appends s in quotes, escaped as JSON requires and no further.
+func AppendJSONString(dst, s []byte) []byte {
+	dst = append(dst, '"')
+	for {
+		n := safePrefix(s)
+		dst = append(dst, s[:n]...)
+		if n == len(s) {
+			return append(dst, '"')
+		}
+		dst, s = appendEscape(dst, s[n]), s[n+1:]
+	}
+}
+
+var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
+
+func appendEscape(dst []byte, c byte) []byte {
+	const hex = "0123456789abcdef"
+	switch {
+	case shortEscapes[c] != 0:
+		return append(dst, '\\', shortEscapes[c])
+	case c >= utf8.RuneSelf:
+		return utf8.AppendRune(dst, utf8.RuneError)
+	}
+	return append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+}

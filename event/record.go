@@ -1,0 +1,192 @@
+package event
+
+import "slices"
+
+// A Field is one named value.
+type Field struct {
+	Key   Key
+	Value Value
+}
+
+// A Record is an ordered list of fields with distinct keys.
+type Record []Field
+
+// Index returns the position of key, or -1.
+func (r Record) Index(key Key) int {
+	for i := range r {
+		if r[i].Key.Equal(key) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Get returns the value of key. A missing field reads as nil.
+func (r Record) Get(key Key) (Value, bool) {
+	if i := r.Index(key); i >= 0 {
+		return r[i].Value, true
+	}
+	return Value{}, false
+}
+
+// Clone returns a copy whose fields may be changed.
+func (r Record) Clone(a *Arena) Record { return append(a.Record(len(r)), r...) }
+
+// Set replaces the value of key where it stands, or adds the field at the end. It changes r.
+func (r Record) Set(a *Arena, key Key, v Value) Record {
+	if i := r.Index(key); i >= 0 {
+		r[i].Value = v
+		return r
+	}
+	return r.add(a, key, v)
+}
+
+// Delete removes key. It changes r.
+func (r Record) Delete(key Key) Record {
+	if i := r.Index(key); i >= 0 {
+		return append(r[:i], r[i+1:]...)
+	}
+	return r
+}
+
+// With is Set, but leaves the fields of r as they were. It may use r's spare
+// capacity, so of two results derived from the same r only the later is valid.
+func (r Record) With(a *Arena, key Key, v Value) Record {
+	if i := r.Index(key); i >= 0 {
+		r = r.Clone(a)
+		r[i].Value = v
+		return r
+	}
+	return r.add(a, key, v)
+}
+
+// Without is Delete, but leaves r as it was.
+func (r Record) Without(a *Arena, key Key) Record {
+	if i := r.Index(key); i >= 0 {
+		return append(append(a.Record(len(r)), r[:i]...), r[i+1:]...)
+	}
+	return r
+}
+
+func (r Record) add(a *Arena, key Key, v Value) Record {
+	if len(r) == cap(r) {
+		r = append(a.Record(len(r)+len(r)/2), r...)
+	}
+	return append(r, Field{key, v})
+}
+
+// Dedupe makes a Record of fields whose keys may repeat. As in a Ruby hash, a
+// key keeps its first position and its last value. It changes r.
+func (r Record) Dedupe() Record {
+	const longestSearch = 256 // beyond it, comparing pairs would be quadratic
+	if len(r) > longestSearch {
+		return r.dedupeByMap()
+	}
+	var seen keyFilter
+	kept := 0
+	for i := range r {
+		if seen.add(r[i].Key.Bytes()) {
+			if first := r[:kept].Index(r[i].Key); first >= 0 {
+				r[first].Value = r[i].Value
+				continue
+			}
+		}
+		if kept != i {
+			r[kept] = r[i]
+		}
+		kept++
+	}
+	return r[:kept]
+}
+
+func (r Record) dedupeByMap() Record {
+	at := make(map[string]int, len(r))
+	kept := r[:0]
+	for _, f := range r {
+		if first, ok := at[string(f.Key.Bytes())]; ok {
+			kept[first].Value = f.Value
+			continue
+		}
+		at[f.Key.String()] = len(kept)
+		kept = append(kept, f)
+	}
+	return kept
+}
+
+// A keyFilter is a small Bloom filter that spares most searches for a repeated key.
+type keyFilter [16]uint64
+
+// add reports whether name may have been added before.
+func (f *keyFilter) add(name []byte) bool {
+	h := uint32(len(name))
+	if n := len(name); n > 0 {
+		h += uint32(name[0])<<8 | uint32(name[n-1])<<16 | uint32(name[max(n-2, 0)]+name[n/2]*7)<<24
+	}
+	h = h * 0x9e3779b1 >> 22
+	word, bit := &f[h/64], uint64(1)<<(h%64)
+	seen := *word&bit != 0
+	*word |= bit
+	return seen
+}
+
+// Clone returns a copy of v, at every depth, that lives in a and borrows nothing else.
+func (v Value) Clone(a *Arena) Value {
+	switch {
+	case v.kind == KindInt:
+		return Int(v.Int())
+	case v.kind == KindFloat:
+		return Float(v.Float())
+	case v.kind == KindString, v.kind == KindBigInt, v.form != formPlain:
+		return span(v.kind, v.form, a.Copy(v.raw()))
+	case v.kind == KindArray:
+		elements := a.Values(len(v.elements()))
+		for _, e := range v.elements() {
+			elements = append(elements, e.Clone(a))
+		}
+		return Array(elements)
+	case v.kind == KindMap:
+		r := a.Record(len(v.fields()))
+		for _, f := range v.fields() {
+			r = append(r, Field{KeyOf(a.Copy(f.Key.Bytes())), f.Value.Clone(a)})
+		}
+		return Map(r)
+	}
+	return v
+}
+
+// Equal reports whether two values have the same kind and content. The order of an object's fields does not count.
+func (v Value) Equal(a *Arena, other Value) bool {
+	if v.kind != other.kind {
+		return false
+	}
+	switch v.kind {
+	case KindFloat:
+		return v.Float() == other.Float()
+	case KindTime:
+		return v.Time() == other.Time()
+	case KindString, KindBigInt:
+		return string(v.raw()) == string(other.raw())
+	case KindArray:
+		return slices.EqualFunc(v.Array(a), other.Array(a), func(x, y Value) bool { return x.Equal(a, y) })
+	case KindMap:
+		ours, theirs := v.Map(a), other.Map(a)
+		return len(ours) == len(theirs) && !slices.ContainsFunc(ours, func(f Field) bool {
+			value, ok := theirs.Get(f.Key)
+			return !ok || !f.Value.Equal(a, value)
+		})
+	}
+	return v.num == other.num
+}
+
+// expand decodes an array or object that is still in the form it arrived in.
+func (v Value) expand(a *Arena) Value {
+	switch v.form {
+	case formJSON:
+		d := jsonDecoder{arena: a, text: v.raw(), eager: true}
+		return d.value(0)
+	case formMessagePack:
+		d := packDecoder{arena: a, data: v.raw(), eager: true}
+		return d.value(0)
+	}
+	return v
+}

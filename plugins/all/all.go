@@ -1,0 +1,2 @@
+// Package all links every built-in plugin into a program.
+package all
