@@ -73,8 +73,8 @@ type ChunkKey struct {
 	Dialect string // see Negotiator
 }
 
-// ErrTooLarge, wrapped or not, makes the engine write the chunk in halves and keep later writes
-// smaller. A single event that is too large is rejected.
+// ErrTooLarge makes the engine write the chunk in halves and keep later writes
+// smaller. A single event that is too large is rejected. It may be wrapped.
 var ErrTooLarge = errors.New("the request is too large for the server")
 
 // Permanent marks an error that trying again will not cure. From Write, it sends
