@@ -16,6 +16,8 @@ type Emitter interface {
 	Stream() Stream
 	// To returns an emitter into another label.
 	To(label Label) Emitter
+	// Onward returns, for a filter, an emitter whose events go on from just after that filter.
+	Onward() Emitter
 }
 
 // A Stream carries batches that must stay in order. It belongs to one goroutine at a time.
