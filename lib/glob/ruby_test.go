@@ -1,0 +1,40 @@
+//go:build servers
+
+package glob
+
+import (
+	"math/rand/v2"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestAgreesWithRuby(t *testing.T) {
+	enterTree(t)
+	pieces := strings.Fields(`* * ** **/ ? a b d e é / d/ link/ .log .h [a-d] [^a] [ ] {a,d} {,*/} \[ \a`)
+	random := rand.New(rand.NewPCG(1, 1))
+	var patterns []string
+	for pattern := range expansions {
+		patterns = append(patterns, pattern)
+	}
+	for len(patterns) < 5000 {
+		pattern := "./"
+		for range 1 + random.IntN(4) {
+			pattern += pieces[random.IntN(len(pieces))]
+		}
+		if !strings.Contains(pattern, "//") && !strings.Contains(pattern, "}/") {
+			patterns = append(patterns, pattern)
+		}
+	}
+	ruby := exec.Command("ruby", "-Eutf-8", "-e", `STDIN.each_line(chomp: true) { puts Dir.glob(_1).sort.uniq.join(" ") }`)
+	ruby.Stdin = strings.NewReader(strings.Join(patterns, "\n") + "\n")
+	out, err := ruby.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range strings.Split(string(out), "\n")[:len(patterns)] {
+		if got, _ := Expand(patterns[i]); strings.Join(got, " ") != want {
+			t.Errorf("Expand(%q) = %q; Ruby gives %q", patterns[i], got, want)
+		}
+	}
+}
