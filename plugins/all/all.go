@@ -3,4 +3,15 @@ package all
 
 import (
 	_ "github.com/runnel-log/runnel/plugin"
+	_ "github.com/runnel-log/runnel/plugins/filter/stdout"
+	_ "github.com/runnel-log/runnel/plugins/format/csv"
+	_ "github.com/runnel-log/runnel/plugins/format/hash"
+	_ "github.com/runnel-log/runnel/plugins/format/json"
+	_ "github.com/runnel-log/runnel/plugins/format/ltsv"
+	_ "github.com/runnel-log/runnel/plugins/format/msgpack"
+	_ "github.com/runnel-log/runnel/plugins/format/outfile"
+	_ "github.com/runnel-log/runnel/plugins/format/singlevalue"
+	_ "github.com/runnel-log/runnel/plugins/format/stdout"
+	_ "github.com/runnel-log/runnel/plugins/format/tsv"
+	_ "github.com/runnel-log/runnel/plugins/output/stdout"
 )
