@@ -39,8 +39,16 @@ func (f Format) String() string { return names[f] }
 // ErrTooLarge is wrapped by the error for data that unpacks to more than the limit.
 var ErrTooLarge = errors.New("the decompressed data is too large")
 
-// maxZstdWindow bounds the memory that a frame's header can claim. Levels up to 19 need a quarter of it.
-const maxZstdWindow = 32 << 20
+// maxZstdWindow bounds the memory that a frame's header can claim. It serves every level but the "ultra" ones.
+const maxZstdWindow = 8 << 20
+
+// Memory returns about how much a [Reader] of this format may hold.
+func (f Format) Memory() int {
+	if f == Zstd {
+		return maxZstdWindow
+	}
+	return 128 << 10
+}
 
 var idle [formatCount]sync.Pool
 

@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ func (r *Rules) Unpack(b *event.Batch, m *Message, limit int, pass func()) {
 	for rest := m.Entries; len(rest) > 0; {
 		switch {
 		case m.Mode == Stray:
-			rest = reject(b, m.JSON, rest, nil, errNotMessage)
+			rest = reject(b, m.JSON, rest, nil, cmp.Or(m.Fault, errNotMessage))
 		case m.JSON:
 			rest = r.addJSON(b, m.Mode, rest, fault)
 		default:

@@ -20,7 +20,7 @@ const (
 	Single
 	// Series is the Forward and PackedForward modes: Entries holds pairs of a time and a record.
 	Series
-	// Stray is an object, string or short array where a message should be. Entries holds it.
+	// Stray is what cannot be read as events, such as an object where a message should be. Entries holds it.
 	Stray
 	// Noise is any other value. Text in a MessagePack stream reads as a run of these.
 	Noise
@@ -37,6 +37,9 @@ type Message struct {
 	Entries     []byte
 	Chunk       []byte // the id to acknowledge, still encoded; nil if the sender awaits nothing
 	Compression []byte // the name of what Entries is compressed with, or nil
+
+	Fault error // why a Stray message is unreadable, if not for its shape
+	Part  bool  // the message goes on in the next, which answers for both
 }
 
 // maxMembers is the length of the longest message: a tag, a time, a record and options.
@@ -140,5 +143,6 @@ func (m *Message) Cut(size int) Message {
 	}
 	head := *m
 	head.Entries, m.Entries = m.Entries[:end], m.Entries[end:]
+	head.Part = len(m.Entries) > 0
 	return head
 }

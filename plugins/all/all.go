@@ -14,4 +14,6 @@ import (
 	_ "github.com/runnel-log/runnel/plugins/format/stdout"
 	_ "github.com/runnel-log/runnel/plugins/format/tsv"
 	_ "github.com/runnel-log/runnel/plugins/output/stdout"
+	_ "github.com/runnel-log/runnel/plugins/input/forward"
+	_ "github.com/runnel-log/runnel/plugins/input/unix"
 )
