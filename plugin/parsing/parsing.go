@@ -114,3 +114,28 @@ func (o *Options) isNull(text []byte) (bool, error) {
 	}
 	return o.NullPattern.Match(text)
 }
+
+// WarnUnused warns about those of the named options that are set, for a parser that, as in Fluentd, does not apply them.
+func WarnUnused(env plugin.Env, names ...string) {
+	for _, name := range names {
+		if env.Given(name) {
+			env.Warn(name, "this parser does not apply %s, and neither does Fluentd's", name)
+		}
+	}
+}
+
+// IsBlank reports whether text is an empty line.
+func IsBlank(text []byte) bool {
+	return len(text) == 0 || string(text) == "\n" || string(text) == "\r\n"
+}
+
+// Chomp removes one line end, as Ruby's chomp does.
+func Chomp(text []byte) []byte {
+	if n := len(text); n > 0 && text[n-1] == '\n' {
+		text = text[:n-1]
+	}
+	if n := len(text); n > 0 && text[n-1] == '\r' {
+		text = text[:n-1]
+	}
+	return text
+}

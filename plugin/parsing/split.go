@@ -36,7 +36,7 @@ func (s Splitter) Split(text []byte, limit int) iter.Seq[[]byte] {
 func (s Splitter) Cut(text []byte) (piece, rest []byte, found bool) {
 	switch {
 	case s.blanks:
-		const blanks = " \t\n\v\f\r\x00"
+		const blanks = " \t\n\v\f\r"
 		text = bytes.TrimLeft(text, blanks)
 		if i := bytes.IndexAny(text, blanks); i >= 0 {
 			return text[:i], bytes.TrimLeft(text[i:], blanks), true

@@ -76,6 +76,15 @@ func (p *Parser) ParseText(a *event.Arena, text []byte) (event.Time, error) {
 	return p.Parse(a, event.Bytes(text))
 }
 
+// TryText is ParseText for a caller that has another parser to try: failing is cheap.
+func (p *Parser) TryText(a *event.Arena, text []byte) (event.Time, bool) {
+	if p.text != nil {
+		return p.text.Try(p.cache.In(a), text)
+	}
+	t, err := p.Parse(a, event.Bytes(text))
+	return t, err == nil
+}
+
 // Parse reads the time in v. The arena holds the cache.
 func (p *Parser) Parse(a *event.Arena, v event.Value) (event.Time, error) {
 	switch kind := v.Kind(); {
@@ -99,7 +108,7 @@ func (p *Parser) parseMixed(a *event.Arena, v event.Value) (event.Time, error) {
 			if v.Kind() != event.KindString {
 				continue
 			}
-			if t, ok := choice.text.Try(choice.cache.In(a), v.Bytes()); ok {
+			if t, ok := choice.TryText(a, v.Bytes()); ok {
 				return t, nil
 			}
 		} else if isNumber(v) || isDecimal(v.Bytes()) {
