@@ -217,3 +217,11 @@ func (r Record) Extends(base Record) bool {
 	}
 	return true
 }
+
+// Encoded returns the JSON or MessagePack of an array or object that has yet to be decoded, and otherwise nil.
+func (v Value) Encoded() []byte {
+	if v.kind < KindArray || v.form == formPlain {
+		return nil
+	}
+	return v.raw()
+}
