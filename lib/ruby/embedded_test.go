@@ -1,0 +1,38 @@
+package ruby
+
+import (
+	"errors"
+	"testing"
+)
+
+func TestEmbeddedEndsAtItsOwnBrace(t *testing.T) {
+	t.Setenv("APP", "shop")
+	for src, want := range map[string]string{
+		`ENV['APP']`:                           "shop",
+		` ENV["NONE"] || 9200 `:                "9200",
+		`ENV.fetch('NONE') { "}#{hostname}" }`: "}box",
+		`Socket.gethostname + worker_id`:       "box3",
+		`{a: 1}`:                               "{a: 1}",
+		`'tls' if ENV['NONE']`:                 "",
+		``:                                     "",
+	} {
+		got, size, err := EvalEmbedded(src+`}/rest}"`, LoadScope{Hostname: "box", WorkerID: "3"})
+		if got != want || size != len(src)+1 || err != nil {
+			t.Errorf("%s: got %q, size %d, %v; want %q", src, got, size, err, want)
+		}
+	}
+}
+
+func TestEmbeddedFailuresStillGiveTheSize(t *testing.T) {
+	for src, want := range map[string]error{`ENV['NONE'] || use_nil`: ErrUseNil, `use_default rescue 1`: ErrUseDefault} {
+		if _, size, err := EvalEmbedded(src+"}x", LoadScope{}); !errors.Is(err, want) || size != len(src)+1 {
+			t.Errorf("%s: size %d, %v", src, size, err)
+		}
+	}
+	for src, offset := range map[string]int{`ENV.fetch('}')`: 4, "1; `ls }`": 3, `'}'.upcsae`: 4, `1 +* {}`: 3} {
+		_, size, err := EvalEmbedded(src+"}x", LoadScope{})
+		if failure, ok := errors.AsType[*Error](err); !ok || failure.Offset != offset || size != len(src)+1 {
+			t.Errorf("%s: size %d, %#v", src, size, err)
+		}
+	}
+}

@@ -1,0 +1,242 @@
+package ruby
+
+import (
+	"fmt"
+
+	"github.com/runnel-log/runnel/event"
+)
+
+// The limits of what one event, or one "#{...}", may take.
+const (
+	maxSteps    = 20_000_000 // a step is a call, a block's turn, an element or bytesPerStep of text
+	maxMemory   = 256 << 20
+	maxNesting  = 500     // of the parser's own calls, about five to a bracket
+	maxIntBits  = 1 << 16 // in the operands and results of arithmetic
+	maxFileSize = 16 << 20
+
+	bytesPerStep = 16
+)
+
+// What memory is reckoned to cost, in bytes.
+const (
+	valueSize      = 32
+	objectSize     = 128
+	decodedPerByte = 8
+
+	// An event that takes more than this gets an arena of its own, so that its garbage does not last as long as the batch.
+	sharedMemory = 256 << 10
+)
+
+// A machine holds the state of one evaluation. Errors and jumps unwind it by panicking.
+type machine struct {
+	program *Program
+	arena   *event.Arena
+	event   *event.Event
+
+	// mutating says that the program can change strings, arrays or hashes. Only then do they all need an identity.
+	mutating bool
+
+	steps, memory int
+	fallbacks     int // default blocks of hashes that are running
+	at            int // in the source, of the call being made
+
+	slots   []Value
+	stack   []Value // arguments
+	objects slab[object]
+	values  slab[Value]
+	ints    slab[int]
+
+	fields     event.Record        // the record, while that is unchanged or the program cannot change it
+	variables  [numVariables]Value // made when first used
+	made       uint8               // a bit for each of those
+	ownsFields bool
+	lastTag    event.Value
+	original   []Value // the record's items before the program ran
+	match      Value   // $~
+	failure    Value   // $!
+	jumped     Value   // the value given to next, break or return
+	decoded    []decoded
+	compiled   map[cacheKey]any
+}
+
+// A slab hands out pieces of one block, and keeps a block of modest size for the next event.
+type slab[T any] struct {
+	block []T
+	used  int
+}
+
+func (s *slab[T]) take(n int) []T {
+	const largestBlock = 4096
+	if n > largestBlock {
+		return make([]T, n)
+	}
+	if len(s.block)-s.used < n {
+		s.block, s.used = make([]T, max(n, min(2*len(s.block), largestBlock), 16)), 0
+	}
+	s.used += n
+	return s.block[s.used-n : s.used : s.used]
+}
+
+// step accounts for work.
+func (m *machine) step(n int) {
+	if m.steps += n; m.steps > maxSteps {
+		m.raise(limitError, "the evaluation takes more than %d steps", maxSteps)
+	}
+}
+
+// use accounts for n bytes, before they are allocated.
+func (m *machine) use(n int) {
+	if m.memory += n; m.memory > sharedMemory {
+		m.useMuch(n)
+	}
+}
+
+func (m *machine) useMuch(n int) {
+	m.fits(0)
+	if m.memory-n <= sharedMemory {
+		m.arena = new(event.Arena)
+	}
+}
+
+// fits checks that n more bytes could be had.
+func (m *machine) fits(n int) {
+	if n > maxMemory-m.memory {
+		m.raise(limitError, "the evaluation takes more than %d MiB of memory", maxMemory>>20)
+	}
+}
+
+// descend guards a walk through nested values, which may hold themselves.
+func (m *machine) descend(depth int) {
+	if m.step(1); depth >= event.MaxDepth {
+		m.raise(argumentError, "a value holds itself, or is nested more than %d deep", event.MaxDepth)
+	}
+}
+
+// raise throws an exception.
+func (m *machine) raise(c *class, format string, args ...any) Value {
+	return m.throw(m.exception(c, fmt.Appendf(nil, format, args...)))
+}
+
+func (m *machine) exception(c *class, message []byte) Value {
+	o := &m.objects.take(1)[0] // unaccounted, since it may report that memory is used up
+	*o = object{kind: kindException, opened: true, text: message, extra: c}
+	return Value{obj: o}
+}
+
+func (m *machine) throw(exception Value) Value { panic(exception.obj) }
+
+// check raises err, if there is one.
+func (m *machine) check(c *class, err error) {
+	if err != nil {
+		m.raise(c, "%v", err)
+	}
+}
+
+// attempt runs body, and returns the exception that ends it, if one does and it can be rescued.
+func (m *machine) attempt(body code) (result Value, exception *object) {
+	height, finished := len(m.stack), false
+	defer func() {
+		if finished {
+			return
+		}
+		thrown := recover()
+		if exception, _ = thrown.(*object); exception == nil || exception.extra == limitError {
+			panic(thrown)
+		}
+		m.stack = m.stack[:height]
+		m.use(objectSize + len(exception.text))
+		m.step(unwindSteps)
+	}()
+	result = body(m)
+	finished = true
+	return result, nil
+}
+
+// unwindSteps is what a panic costs.
+const unwindSteps = 20
+
+// A jump is next, break or return on its way out.
+type jump uint8
+
+const (
+	jumpNext jump = iota + 1
+	jumpBreak
+	jumpReturn
+)
+
+// landing returns body, made to end at a jump of the given kind.
+func landing(kind jump, body code) code {
+	return func(m *machine) (result Value) {
+		defer func(height int) {
+			switch thrown := recover(); thrown {
+			case nil:
+			case kind:
+				result, m.stack = m.jumped, m.stack[:height]
+				m.step(unwindSteps)
+			default:
+				panic(thrown)
+			}
+		}(len(m.stack))
+		return body(m)
+	}
+}
+
+// report turns what ended an evaluation into an error. It must be deferred.
+func (m *machine) report(err *error) {
+	switch thrown := recover().(type) {
+	case nil:
+	case *object:
+		*err = &Error{Offset: m.at, Class: thrown.extra.(*class).name, Message: shorten(string(thrown.text))}
+	case *Error:
+		*err = thrown
+	case loadSignal:
+		*err = thrown.err
+	default:
+		*err = &Error{Offset: m.at, Class: crashClass, Message: fmt.Sprint(thrown)}
+	}
+}
+
+// crashClass marks a bug in this package. It fails the event, not the process.
+const crashClass = "InternalError"
+
+// shorten keeps a message that quotes a field to a readable size.
+func shorten(message string) string {
+	const longest = 300
+	if len(message) > longest {
+		return message[:longest] + "..."
+	}
+	return message
+}
+
+// A cacheKey names a pattern or format that was compiled during a run.
+type cacheKey struct {
+	source string
+	form   int
+}
+
+// The forms of a cacheKey. A regexp's form is its flags.
+const (
+	formStrftime = -1 - iota
+	formStrptime
+	formZone
+	formCharacters
+)
+
+// cached returns what build makes of source, which it remembers within bounds.
+func cached[T any](m *machine, form int, source []byte, build func(source string) T) T {
+	const mostEntries, longestSource, stepsPerByte = 128, 64 << 10, 16
+	if known, ok := m.compiled[cacheKey{string(source), form}]; ok {
+		return known.(T)
+	}
+	if len(source) > longestSource {
+		m.raise(argumentError, "a pattern or format is longer than %d KiB", longestSource>>10)
+	}
+	m.step(1000 + len(source)*stepsPerByte)
+	if m.compiled == nil || len(m.compiled) >= mostEntries {
+		m.compiled = map[cacheKey]any{}
+	}
+	key := cacheKey{string(source), form}
+	built := build(key.source)
+	m.compiled[key] = built
+	return built
+}
