@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"sync"
 	"sync/atomic"
+
+	"github.com/runnel-log/runnel/lib/decompress"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	largestFree = fullRead
 	// Once such buffers add up to this much, as when many connections are held back, reads become small.
 	plentyOfFree = 16 << 20
+
+	largestPooled = 16 << 20
 )
 
 var (
@@ -74,6 +78,32 @@ func (b *Buffer) ReadAll(r io.Reader, limit int) error {
 	}
 }
 
+// Decompress fills an empty b with what src unpacks to, if that is at most limit bytes.
+// Large content is measured before memory is taken for it, so a bomb costs next to none.
+func (b *Buffer) Decompress(format decompress.Format, src []byte, limit int64) error {
+	const unmeasured = 8 << 20
+	r := decompress.NewReader(format, src, limit)
+	defer r.Close()
+	if err := b.ReadAll(r, unmeasured-1); !errors.Is(err, ErrTooLong) {
+		return err
+	}
+	size := len(b.Bytes)
+	b.Release()
+	rest, err := io.Copy(io.Discard, r)
+	if err != nil {
+		return err
+	}
+	size += int(rest)
+	if err := b.Grow(size); err != nil {
+		return err
+	}
+	again := decompress.NewReader(format, src, limit)
+	defer again.Close()
+	b.extend(size)
+	_, err = io.ReadFull(again, b.Bytes)
+	return err
+}
+
 // Release gives the memory back, and leaves b empty.
 func (b *Buffer) Release() {
 	if b.block != nil {
@@ -118,6 +148,8 @@ func (b *Buffer) recycle() {
 	if len(*b.block) <= largestFree {
 		freeInUse.Add(-int64(len(*b.block)))
 	}
-	pools[sizeClass(len(*b.block))].Put(b.block)
+	if len(*b.block) <= largestPooled {
+		pools[sizeClass(len(*b.block))].Put(b.block)
+	}
 	b.Bytes, b.block = nil, nil
 }

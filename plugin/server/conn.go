@@ -91,6 +91,9 @@ func (c *Conn) Fill(n int) ([]byte, error) {
 	return c.pending(), nil
 }
 
+// Buffered returns how many bytes are pending.
+func (c *Conn) Buffered() int { return len(c.pending()) }
+
 func (c *Conn) pending() []byte { return c.input.Bytes[c.start:] }
 
 func (c *Conn) readMore() error {
