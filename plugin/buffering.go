@@ -17,6 +17,8 @@ import (
 // and its constructor sets the Traits. Inside <secondary> it is a copy of the primary's.
 type Buffering struct {
 	Traits Traits
+	// Secondary is set by the engine in the copy that an output inside <secondary> gets.
+	Secondary bool
 
 	Keys []string `param:"@arg" doc:"What the events of a chunk share: tag, time, and fields of the record."`
 	Type string   `param:"@type" alias:"type" enum:"memory,file,file_single" doc:"memory answers network senders before their events are on disk; file and file_single keep the files in path. Without it, the buffer is durable and lives in the state folder."`
