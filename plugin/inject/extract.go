@@ -22,9 +22,6 @@ type Extract struct {
 
 // Prepare compiles the time's parser.
 func (x *Extract) Prepare(env plugin.Env) (err error) {
-	if x.TimeFormat != "" && !env.Given("time_type") {
-		x.TimeType = timeopt.String
-	}
 	if x.TimeKey != nil {
 		x.parser, err = x.options().NewParser(env, x.TimeType)
 	}

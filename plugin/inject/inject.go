@@ -31,7 +31,6 @@ type Inject struct {
 	constants event.Record
 	text      *timeopt.Formatter
 	perSecond int64 // the units of a whole number, or 0
-	typeGiven bool
 }
 
 var unitsPerSecond = map[string]int64{"unixtime": 1, "unixtime_millis": 1e3, "unixtime_micros": 1e6, "unixtime_nanos": 1e9}
@@ -48,18 +47,11 @@ func (in *Inject) Prepare(env plugin.Env) error {
 	if in.WorkerIDKey != nil {
 		in.constants = append(in.constants, event.Field{Key: *in.WorkerIDKey, Value: event.Int(int64(env.System().WorkerID))})
 	}
-	in.perSecond, in.typeGiven = unitsPerSecond[in.TimeType], env.Given("time_type")
+	in.perSecond = unitsPerSecond[in.TimeType]
 	if in.TimeType == timeopt.String {
 		in.text = in.options().NewFormatter(timeopt.String)
 	}
 	return nil
-}
-
-// InferTimeType makes a time_format without a time_type mean text, as it does in a few plugins.
-func (in *Inject) InferTimeType() {
-	if in.TimeFormat != "" && !in.typeGiven {
-		in.text = in.options().NewFormatter(timeopt.String)
-	}
 }
 
 // IsEmpty reports whether the section adds nothing.

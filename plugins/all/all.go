@@ -28,4 +28,13 @@ import (
 	_ "github.com/runnel-log/runnel/plugins/parser/none"
 	_ "github.com/runnel-log/runnel/plugins/parser/syslog"
 	_ "github.com/runnel-log/runnel/plugins/parser/tsv"
+	_ "github.com/runnel-log/runnel/plugins/input/exec"
+	_ "github.com/runnel-log/runnel/plugins/input/forward"
+	_ "github.com/runnel-log/runnel/plugins/input/sample"
+	_ "github.com/runnel-log/runnel/plugins/input/unix"
+	_ "github.com/runnel-log/runnel/plugins/output/exec"
+	_ "github.com/runnel-log/runnel/plugins/output/execfilter"
+	_ "github.com/runnel-log/runnel/plugins/output/file"
+	_ "github.com/runnel-log/runnel/plugins/output/secondaryfile"
+	_ "github.com/runnel-log/runnel/plugins/output/stdout"
 )

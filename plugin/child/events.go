@@ -1,0 +1,201 @@
+package child
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/inject"
+)
+
+// MaxRecord is the most bytes that one record of a command's output may have.
+const MaxRecord = 16 << 20
+
+const (
+	blockSize      = 64 << 10
+	eventsPerBatch = 128
+	// untagged labels the dead letters of output whose tag would have come from its record.
+	untagged = "exec.untagged"
+)
+
+// Events holds the parameters that turn a command's output into events.
+type Events struct {
+	Tag     string         `param:"tag" doc:"The tag of the events, unless <extract> finds one in the record."`
+	Parser  plugin.Parser  `section:"parse" defaults:"@type=tsv;time_type=float;estimate_current_event=false;time_key=" doc:"How the command's output is read."`
+	Extract inject.Extract `section:"extract" doc:"The fields that hold the tag and the time."`
+
+	_ plugin.Unneeded `param:"read_block_size" doc:"Output is read as it comes."`
+
+	// TagPrefix is put before the tags that are found in records.
+	TagPrefix string
+
+	env plugin.Env
+}
+
+// Prepare checks that the events will have a tag.
+func (c *Events) Prepare(env plugin.Env) error {
+	if c.env = env; c.Tag == "" && c.Extract.TagKey == nil {
+		return plugin.Invalid("tag", "give it, or tag_key in <extract>")
+	}
+	return nil
+}
+
+// Emit reads output to its end, and sends its events into stream.
+func (c *Events) Emit(stream plugin.Stream, output io.Reader) {
+	r := reading{Events: c, stream: stream}
+	r.splitter, _ = c.Parser.(plugin.SplitParser)
+	blocks := readBlocks(output)
+	var pending []byte
+	for tried, open := 0, true; open; tried = len(pending) {
+		pending, open = blocks.appendNext(pending, nil)
+		// Each attempt on an unfinished record starts from its beginning, so a long one gets to double first.
+		for before := 0; open && tried > blockSize && before < len(pending) && len(pending) < min(2*tried, MaxRecord); {
+			before = len(pending)
+			pending, open = blocks.appendNext(pending, time.After(20*time.Millisecond))
+		}
+		if rest := r.emit(pending, !open); len(rest) == 0 && cap(pending) > 4*blockSize {
+			pending = nil
+		} else {
+			pending = append(pending[:0], rest...)
+		}
+	}
+}
+
+// blocks reads ahead on a goroutine of its own, so that waiting for more can have a time limit.
+type blocks struct {
+	full  chan []byte
+	taken chan struct{}
+}
+
+func readBlocks(r io.Reader) blocks {
+	b := blocks{make(chan []byte), make(chan struct{})}
+	go func() {
+		defer close(b.full)
+		block := make([]byte, blockSize)
+		for {
+			n, err := r.Read(block)
+			if n > 0 {
+				b.full <- block[:n]
+				<-b.taken
+			}
+			if err != nil { // for a pipe, that is its end or our closing it
+				return
+			}
+		}
+	}()
+	return b
+}
+
+func (b blocks) appendNext(dst []byte, timeout <-chan time.Time) (_ []byte, open bool) {
+	select {
+	case block, open := <-b.full:
+		if open {
+			dst = append(dst, block...)
+			b.taken <- struct{}{}
+		}
+		return dst, open
+	case <-timeout:
+		return dst, true
+	}
+}
+
+// A reading is the state of one run's output.
+type reading struct {
+	*Events
+	stream   plugin.Stream
+	splitter plugin.SplitParser // nil if records are lines
+	begun    bool
+	skipping bool // the rest of a line that is too long
+}
+
+// emit sends the whole records in data, and returns what is left.
+func (r *reading) emit(data []byte, atEnd bool) []byte {
+	r.stream.Emit(plugin.Ack{Source: plugin.Unrepeatable}, func(b *event.Batch, pass func()) {
+		b.Tag = cmp.Or(r.Tag, untagged)
+		for len(data) > 0 {
+			used := r.next(b, data, atEnd)
+			if used == 0 {
+				break
+			}
+			if data, r.begun = data[used:], true; len(b.Events) >= eventsPerBatch {
+				pass()
+			}
+		}
+	})
+	return data
+}
+
+// next adds the record that data starts with. It returns how many bytes it is done with: 0 if it needs more.
+func (r *reading) next(b *event.Batch, data []byte, atEnd bool) int {
+	const byteOrderMark = "\ufeff"
+	if !r.begun && bytes.HasPrefix(data, []byte(byteOrderMark)) {
+		return len(byteOrderMark)
+	}
+	var malformed error
+	if r.splitter != nil && !r.skipping {
+		if blanks := len(data) - len(bytes.TrimLeft(data, " \t\r\n")); blanks > 0 {
+			return blanks
+		}
+		size, err := r.splitter.Split(b.Arena, data[:min(len(data), MaxRecord)])
+		switch {
+		case err == nil:
+			r.parse(b, data[:size])
+			return size
+		case errors.Is(err, event.ErrTruncated) && !atEnd && len(data) <= MaxRecord:
+			return 0
+		}
+		malformed = err // the next line is the best guess at the next record
+	}
+
+	line, rest, whole := bytes.Cut(data, []byte("\n"))
+	switch {
+	case r.skipping:
+		r.skipping = !whole
+	case len(line) > MaxRecord:
+		r.skipping = !whole
+		r.env.CountDropped(1)
+		r.env.Log().Warn("skipped a line of the command's output that is over the limit", "limit", MaxRecord, "start", string(line[:80]))
+	case !whole && !atEnd:
+		return 0
+	case malformed != nil:
+		b.AddUnparsed(bytes.TrimSuffix(line, []byte("\r")), malformed)
+	default:
+		r.parse(b, bytes.TrimSuffix(line, []byte("\r")))
+	}
+	return len(data) - len(rest)
+}
+
+func (r *reading) parse(b *event.Batch, text []byte) {
+	first := len(b.Events)
+	if err := plugin.Parse(r.Parser, b, text); err != nil {
+		b.AddUnparsed(text, err)
+		return
+	}
+	for i := first; i < len(b.Events); i++ {
+		if e := &b.Events[i]; e.Err() == nil {
+			r.extract(b, e)
+		}
+	}
+}
+
+var errNoTag = errors.New("the record has no tag, and the tag parameter is not set")
+
+func (r *reading) extract(b *event.Batch, e *event.Event) {
+	if tag, found := r.Extract.Tag(e); found {
+		prefixed := append(append(b.Arena.Scratch(), r.TagPrefix...), tag...)
+		e.Tag = b.Arena.Intern(prefixed)
+		b.Arena.Discard(prefixed)
+	} else if r.Tag == "" {
+		e.Fail(errNoTag)
+	}
+	if err := r.Extract.Time(e); err != nil {
+		e.Fail(err)
+	}
+	if e.Time == event.NoTime {
+		e.Time = b.Now()
+	}
+}
