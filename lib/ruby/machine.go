@@ -181,19 +181,23 @@ func landing(kind jump, body code) code {
 	}
 }
 
-// report turns what ended an evaluation into an error. It must be deferred.
+// report sets err if the evaluation ended in a panic. It must be deferred.
 func (m *machine) report(err *error) {
-	switch thrown := recover().(type) {
-	case nil:
-	case *object:
-		*err = &Error{Offset: m.at, Class: thrown.extra.(*class).name, Message: shorten(string(thrown.text))}
-	case *Error:
-		*err = thrown
-	case loadSignal:
-		*err = thrown.err
-	default:
-		*err = &Error{Offset: m.at, Class: crashClass, Message: fmt.Sprint(thrown)}
+	if thrown := recover(); thrown != nil {
+		*err = m.failed(thrown)
 	}
+}
+
+func (m *machine) failed(thrown any) error {
+	switch thrown := thrown.(type) {
+	case *object:
+		return &Error{Offset: m.at, Class: thrown.extra.(*class).name, Message: shorten(string(thrown.text))}
+	case *Error:
+		return thrown
+	case loadSignal:
+		return thrown.err
+	}
+	return &Error{Offset: m.at, Class: crashClass, Message: fmt.Sprint(thrown)}
 }
 
 // crashClass marks a bug in this package. It fails the event, not the process.

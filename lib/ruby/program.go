@@ -1,6 +1,7 @@
 package ruby
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -39,7 +40,9 @@ func (p *Program) newSlot() int {
 }
 
 // Prepare runs src once, now. The @variables that it sets can be read, but not changed, by expressions compiled later.
-func (p *Program) Prepare(src string) (err error) {
+func (p *Program) Prepare(src string) error { return locate(src, p.prepare(src)) }
+
+func (p *Program) prepare(src string) (err error) {
 	body, err := p.compile(src, true, (*parser).whole)
 	if err != nil {
 		return err
@@ -71,7 +74,7 @@ func (x *Expression) Constant() (event.Value, bool) {
 
 // Template compiles text with ${...} in it as the body of a Ruby string, so backslashes and #{...} count too.
 // If typed is set, a template that is a single ${...} has that expression's value rather than its text.
-// The error is an [*Error].
+// The error wraps an [*Error], and shows where it lies.
 func (p *Program) Template(template string, typed bool) (*Expression, error) {
 	x := &Expression{source: template}
 	src := strings.ReplaceAll(template, "${", "#{")
@@ -87,9 +90,23 @@ func (p *Program) Template(template string, typed bool) (*Expression, error) {
 	}
 	var err error
 	if x.body, err = p.compile(src, false, parse); err != nil {
-		return nil, err
+		return nil, locate(template, err)
 	}
 	return x, nil
+}
+
+// locate adds to an [*Error] its place in src.
+func locate(src string, err error) error {
+	const shown = 24
+	failure, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	rest := src[min(failure.Offset, len(src)):]
+	if len(rest) > shown {
+		rest = strings.ToValidUTF8(rest[:shown], "") + "..."
+	}
+	return fmt.Errorf("at byte %d, `%s`: %w", failure.Offset+1, rest, err)
 }
 
 func (p *parser) whole() node {
@@ -135,7 +152,9 @@ func (p *Program) environment() Value {
 
 // A Run evaluates a program's expressions for one event. Nothing that they do changes the event itself.
 type Run struct {
-	m machine
+	m        machine
+	results  []Value
+	exported []event.Value
 }
 
 // Begin starts a run, and ends the last one in the event's arena. Leave the event's record alone until the run is over.
@@ -157,41 +176,44 @@ func (m *machine) begin(p *Program, a *event.Arena) {
 	clear(m.slots)
 }
 
-// Eval returns the value of x, which later expressions of the run may still change. The error names x.
-func (r *Run) Eval(x *Expression) (Value, error) {
-	v, err := r.m.evaluate(x.body)
+// Value evaluates x. The error names x.
+func (r *Run) Value(x *Expression) (event.Value, error) {
+	values, err := r.Values([]*Expression{x})
 	if err != nil {
-		err = fmt.Errorf("%s: %w", shorten(x.source), err)
+		return event.Value{}, err
 	}
-	return v, err
+	return values[0], nil
+}
+
+// Values evaluates expressions in order. As in Ruby, a later one may change what an earlier one returned.
+// The slice is valid until the next call. The error names the expression that failed.
+func (r *Run) Values(expressions []*Expression) (values []event.Value, err error) {
+	m := &r.m
+	var current *Expression
+	defer func() {
+		if current != nil {
+			err = fmt.Errorf("%s: %w", shorten(current.source), m.failed(recover()))
+		}
+	}()
+	r.results, r.exported = r.results[:0], r.exported[:0]
+	for _, current = range expressions {
+		m.stack, m.match.obj, m.failure.obj = m.stack[:0], nil, nil
+		r.results = append(r.results, current.body(m))
+	}
+	for i, v := range r.results {
+		if v.obj != nil {
+			current = expressions[i]
+			v.plain = m.export(v, 0)
+		}
+		r.exported = append(r.exported, v.plain)
+	}
+	current = nil
+	return r.exported, nil
 }
 
 func (m *machine) evaluate(body code) (v Value, err error) {
 	defer m.report(&err)
-	m.stack, m.match.obj, m.failure.obj = m.stack[:0], nil, nil
 	return body(m), nil
-}
-
-// Export converts a result of Eval for use in a record. It fails if the value holds itself.
-func (r *Run) Export(v Value) (exported event.Value, err error) {
-	if v.obj == nil {
-		return v.plain, nil
-	}
-	defer r.m.report(&err)
-	return r.m.export(v, 0), nil
-}
-
-// Value is Eval followed by Export.
-func (r *Run) Value(x *Expression) (event.Value, error) {
-	v, err := r.Eval(x)
-	if err != nil {
-		return event.Value{}, err
-	}
-	exported, err := r.Export(v)
-	if err != nil {
-		err = fmt.Errorf("%s: %w", shorten(x.source), err)
-	}
-	return exported, err
 }
 
 // Set stores a field in the record that the run's expressions see.

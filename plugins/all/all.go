@@ -4,6 +4,7 @@ package all
 import (
 	_ "github.com/runnel-log/runnel/plugin"
 	_ "github.com/runnel-log/runnel/plugins/filter/parser"
+	_ "github.com/runnel-log/runnel/plugins/filter/recordtransformer"
 	_ "github.com/runnel-log/runnel/plugins/filter/stdout"
 	_ "github.com/runnel-log/runnel/plugins/format/csv"
 	_ "github.com/runnel-log/runnel/plugins/format/hash"
