@@ -35,6 +35,14 @@ func midnight(year, month, dayOfMonth int) int64 {
 // wallClock returns a time whose date and clock read as the given seconds from the epoch.
 func wallClock(seconds int64) time.Time { return time.Unix(seconds, 0).UTC() }
 
+// impliedCentury puts a year of two digits between 1969 and 2068.
+func impliedCentury(year int) int {
+	if year < 69 {
+		return 20
+	}
+	return 19
+}
+
 func floorDiv(n, d int) int { return (n - floorMod(n, d)) / d }
 func floorMod(n, d int) int { return (n%d + d) % d }
 

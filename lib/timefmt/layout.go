@@ -37,7 +37,7 @@ const verbISOZone = 1
 // shorthands are the verbs that stand for several others, in formatting and in parsing.
 var shorthands = [256]string{
 	'c': "%a %b %e %H:%M:%S %Y", 'D': "%m/%d/%y", 'x': "%m/%d/%y", 'F': "%Y-%m-%d",
-	'T': "%H:%M:%S", 'X': "%H:%M:%S", 'R': "%H:%M", 'r': "%I:%M:%S %p", 'v': "%e-%^b-%Y",
+	'T': "%H:%M:%S", 'X': "%H:%M:%S", 'R': "%H:%M", 'r': "%I:%M:%S %p", 'v': "%e-%^b-%4Y",
 }
 
 // The verbs that may follow the modifiers E and O, which change nothing.
@@ -97,7 +97,7 @@ func readDirective(text string) (d directive, size int) {
 	for at := 1; at < len(text); at++ {
 		switch c, rest := text[at], text[at+1:]; {
 		case c == '-':
-			d.left = true
+			d.left, d.pad = true, 0
 		case c == '^':
 			d.upper = true
 		case c == '#':

@@ -2,6 +2,7 @@ package timefmt
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"strconv"
 	"time"
@@ -200,10 +201,9 @@ func (m *moment) appendOffset(dst []byte, d *directive) []byte {
 
 	start := len(dst)
 	dst = append(dst, sign)
-	switch hours := offset / hour; {
-	case d.pad == ' ':
+	if hours := offset / hour; d.pad == ' ' {
 		dst = padFrom(strconv.AppendInt(dst, int64(hours), 10), start, width, ' ')
-	default:
+	} else {
 		dst = padFrom(appendTwoDigits(dst, hours), start+1, width-1, '0')
 	}
 	for _, n := range []int{offset / minute % 60, offset % 60}[:units] {
@@ -226,17 +226,28 @@ func (d *directive) fractionDigits() int {
 
 // putFraction fills dst with the leading digits of nsec.
 func putFraction(dst []byte, nsec uint32) {
-	for _, group := range [...]uint32{nsec / 1e6, nsec / 1e3 % 1e3, nsec % 1e3} {
-		digits := [...]byte{'0' + byte(group/100), '0' + byte(group/10%10), '0' + byte(group%10)}
-		if len(dst) < len(digits) {
-			copy(dst, digits[:])
-			return
-		}
-		dst[0], dst[1], dst[2] = digits[0], digits[1], digits[2]
-		if dst = dst[len(digits):]; len(dst) == 0 {
-			return
-		}
+	switch len(dst) {
+	case 3:
+		millis := nsec / 1e6
+		dst[0], dst[1], dst[2] = '0'+byte(millis/100), '0'+byte(millis/10%10), '0'+byte(millis%10)
+	case nanoDigits:
+		dst[0] = '0' + byte(nsec/1e8)
+		binary.LittleEndian.PutUint64(dst[1:], eightDigits(nsec%1e8))
+	default:
+		var all [nanoDigits]byte
+		putFraction(all[:], nsec)
+		copy(dst, all[:])
 	}
+}
+
+// eightDigits spells n with its first digit in the lowest byte. It halves all the pieces
+// of n at once, three times, dividing by 100 and by 10 with a multiplication and a shift.
+func eightDigits(n uint32) uint64 {
+	fours := uint64(n/1e4) | uint64(n%1e4)<<32
+	hundreds := fours * 10486 >> 20 & 0x0000007f_0000007f
+	twos := hundreds | (fours-100*hundreds)<<16
+	tens := twos * 103 >> 10 & 0x000f_000f_000f_000f
+	return tens | (twos-10*tens)<<8 | 0x30303030_30303030
 }
 
 func appendTwoDigits(dst []byte, n int) []byte { return append(dst, '0'+byte(n)/10, '0'+byte(n)%10) }
