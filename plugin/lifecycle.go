@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"log/slog"
 	"net"
@@ -23,6 +24,9 @@ type Runner interface {
 	// It outlasts all failures, and does not wait for acknowledgements that no sender awaits.
 	Run(ctx context.Context, out Emitter)
 }
+
+// ErrReload is the [context.Cause] of a [Runner]'s context when another configuration is about to take over.
+var ErrReload = errors.New("the configuration is being reloaded")
 
 // LevelTrace and LevelFatal complete Fluentd's six log levels.
 const (
