@@ -45,7 +45,13 @@ func (c Connections) Input(env plugin.Env) (plugin.Input, error) {
 		in.framer.delimiter = []byte(c.Delimiter)
 	}
 	var err error
-	in.Server, err = server.New(env, server.Options{Endpoint: c.Address.TCP(), Transport: c.Transport, MaxPending: in.framer.maxPending(), Admit: c.Admit})
+	in.Server, err = server.New(env, server.Options{
+		Endpoint:   c.Address.TCP(),
+		Transport:  c.Transport,
+		MaxPending: in.framer.maxPending(),
+		Admit:      c.Admit,
+		Dialect:    fmt.Sprintf("messages delimited by %q", in.framer.delimiter),
+	})
 	return in, errors.Join(err, checkLimit(c.Limit))
 }
 
@@ -122,6 +128,12 @@ func (r *reader) emitMessages(data []byte) (err error) {
 
 // finish deals with what is left when reading ends for the given reason, and returns the connection's error.
 func (r *reader) finish(rest []byte, reason error) error {
+	if errors.Is(reason, plugin.ErrReload) {
+		if r.framer.skipping || r.framer.skip > 0 {
+			return server.ErrStopped // the next reader would take the rest of a dropped message for a new one
+		}
+		return reason
+	}
 	whole := errors.Is(reason, io.EOF) && r.framer.last(rest)
 	if len(rest) == 0 || r.framer.skipping {
 		return reason

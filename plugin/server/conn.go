@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -30,6 +29,7 @@ type Conn struct {
 	deadlines deadlines
 	account   account
 	peer      Peer
+	abrupt    bool // close with a reset
 
 	input   Buffer
 	start   int // of the pending bytes in input
@@ -38,10 +38,10 @@ type Conn struct {
 	attempt func() bool // c.readAvailable, kept so that Fill allocates nothing
 }
 
-func newConn(ctx context.Context, conn net.Conn, o *Options) (c *Conn, err error) {
-	c = &Conn{options: o, peer: peerOf(conn.RemoteAddr())}
+func newConn(conn net.Conn, t *Transport) (c *Conn, err error) {
+	c = &Conn{peer: peerOf(conn.RemoteAddr()), abrupt: t.LingerTimeout != nil && *t.LingerTimeout == 0}
 	c.deadlines.socket = conn
-	c.account = account{budget: &largeBuffers, cancel: ctx.Done()}
+	c.account = account{budget: &largeBuffers}
 	c.input.account = &c.account
 	c.attempt = c.readAvailable
 	if c.socket, err = newSocket(conn, &c.deadlines); err != nil {
@@ -49,10 +49,10 @@ func newConn(ctx context.Context, conn net.Conn, o *Options) (c *Conn, err error
 	}
 	c.Conn = c.socket
 	if tcp, ok := conn.(*net.TCPConn); ok {
-		if size := o.Transport.ReceiveBufferSize; size != nil {
+		if size := t.ReceiveBufferSize; size != nil {
 			err = tcp.SetReadBuffer(int(*size))
 		}
-		if linger := o.Transport.LingerTimeout; linger != nil {
+		if linger := t.LingerTimeout; linger != nil {
 			err = errors.Join(err, tcp.SetLinger(*linger))
 		}
 	}
@@ -97,8 +97,8 @@ func (c *Conn) Buffered() int { return len(c.pending()) }
 func (c *Conn) pending() []byte { return c.input.Bytes[c.start:] }
 
 func (c *Conn) readMore() error {
-	if c.deadlines.graceOver() {
-		return ErrStopped
+	if err := c.deadlines.graceOver(); err != nil {
+		return err
 	}
 	c.compact()
 	if len(c.input.Bytes) > fullRead/2 {
@@ -206,14 +206,14 @@ func (c *Conn) SetDeadline(t time.Time) error {
 
 // Close ends any wait for input. The socket itself is closed, in order, when the handler returns.
 func (c *Conn) Close() error {
-	c.deadlines.stop()
+	c.deadlines.stop(ErrStopped)
 	return nil
 }
 
 func (c *Conn) finish() {
 	c.input.Release()
 	defer c.socket.Close()
-	if linger := c.options.Transport.LingerTimeout; linger != nil && *linger == 0 {
+	if c.abrupt {
 		return
 	}
 	if secure, ok := c.Conn.(*tls.Conn); ok {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/runnel-log/runnel/plugin"
 )
 
 // Reasons why reading from a [Conn] ends.
@@ -21,7 +23,8 @@ type deadlines struct {
 
 	mu      sync.Mutex
 	handler time.Time // what the handler asked for
-	stopped time.Time // when the server was told to stop
+	grace   time.Time // after a stop, when reading ends
+	stopped error     // and why
 	alarm   time.Time
 }
 
@@ -33,12 +36,27 @@ func (d *deadlines) set(t time.Time) {
 }
 
 // stop wakes the reader, and bounds the time that is left for writing.
-func (d *deadlines) stop() {
+func (d *deadlines) stop(reason error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.stopped = time.Now()
-	d.ringBy(d.stopped)
-	_ = d.socket.SetWriteDeadline(d.stopped.Add(2 * graceTime)) // fails only on a closed socket
+	if d.stopped != nil {
+		return
+	}
+	now := time.Now()
+	d.stopped, d.grace = reason, now.Add(graceTime)
+	if errors.Is(reason, plugin.ErrReload) { // the next server will read the rest
+		d.grace = now.Add(quietTime)
+	}
+	d.ringBy(now)
+	_ = d.socket.SetWriteDeadline(now.Add(2 * graceTime)) // fails only on a closed socket
+}
+
+// resume undoes stop.
+func (d *deadlines) resume() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stopped = nil
+	_ = d.socket.SetWriteDeadline(time.Time{}) // fails only on a closed socket
 }
 
 // A wait is one spell without input.
@@ -61,10 +79,10 @@ func (d *deadlines) check(w wait, now time.Time) error {
 	if w.patience > 0 {
 		consider(w.since.Add(w.patience), ErrIdle)
 	}
-	if !d.stopped.IsZero() {
-		consider(d.stopped.Add(graceTime), ErrStopped)
+	if d.stopped != nil {
+		consider(d.grace, d.stopped)
 		if !w.midway {
-			consider(w.since.Add(quietTime), ErrStopped)
+			consider(w.since.Add(quietTime), d.stopped)
 		}
 	}
 	if !end.IsZero() && !now.Before(end) {
@@ -82,11 +100,14 @@ func (d *deadlines) silence() {
 	_ = d.socket.SetReadDeadline(d.alarm) // fails only on a closed socket
 }
 
-// graceOver reports whether even a peer that keeps sending has had its time.
-func (d *deadlines) graceOver() bool {
+// graceOver returns the reason for a stop once even a peer that keeps sending has had its time.
+func (d *deadlines) graceOver() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return !d.stopped.IsZero() && time.Since(d.stopped) > graceTime
+	if d.stopped == nil || time.Now().Before(d.grace) {
+		return nil
+	}
+	return d.stopped
 }
 
 func (d *deadlines) ringBy(t time.Time) {

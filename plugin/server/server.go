@@ -41,6 +41,10 @@ type Options struct {
 	MaxConnections int
 	// Admit, if set, is asked before any handshake whether a peer may connect.
 	Admit func(Peer) bool
+	// Dialect, if set, lets connections outlast a reload. A handler that gets [plugin.ErrReload] leaves the
+	// pending bytes alone and returns that error. The connection then starts afresh, with those bytes, in the
+	// handler of the next server that has the same address, TLS settings and Dialect.
+	Dialect string
 }
 
 // A Handler serves one connection, which is closed when it returns. An error is
@@ -116,15 +120,25 @@ func (s *Server) Serve(ctx context.Context, handle Handler) {
 	defer context.AfterFunc(ctx, s.stopAccepting)()
 
 	slots := make(chan struct{}, s.options.MaxConnections)
-	for s.takeSlot(ctx, slots) {
-		socket, ok := s.accept(ctx)
-		if !ok {
-			return
-		}
+	start := func(c *Conn) {
 		handlers.Go(func() {
 			defer func() { <-slots }()
-			s.serve(ctx, socket, handle)
+			s.serve(ctx, c, handle)
 		})
+	}
+	if s.options.Dialect != "" {
+		handlers.Go(func() { s.adopt(ctx, slots, start) })
+	}
+	for {
+		c := s.accept(ctx)
+		if c == nil {
+			return
+		}
+		if !s.takeSlot(ctx, slots) {
+			c.finish()
+			return
+		}
+		start(c)
 	}
 }
 
@@ -151,40 +165,49 @@ func (s *Server) takeSlot(ctx context.Context, slots chan<- struct{}) bool {
 	}
 }
 
-func (s *Server) accept(ctx context.Context) (net.Conn, bool) {
+// accept returns the next connection, or nil when there will be no more.
+func (s *Server) accept(ctx context.Context) *Conn {
 	for {
 		socket, err := s.listener.Accept()
 		if err == nil {
-			return socket, true
-		}
-		if ctx.Err() != nil || errors.Is(err, net.ErrClosed) {
-			return nil, false
+			var c *Conn
+			if c, err = newConn(socket, &s.options.Transport); err == nil {
+				return c
+			}
+			socket.Close()
+		} else if ctx.Err() != nil || errors.Is(err, net.ErrClosed) {
+			return nil
 		}
 		s.env.Log().Warn("cannot accept a connection", "error", err)
 		time.Sleep(retryPause)
 	}
 }
 
-func (s *Server) serve(ctx context.Context, socket net.Conn, handle Handler) {
-	c, err := newConn(ctx, socket, &s.options)
-	if err != nil {
-		s.env.Log().Warn("cannot set up a connection", "error", err)
-		socket.Close()
+func (s *Server) serve(ctx context.Context, c *Conn, handle Handler) {
+	c.options, c.account.cancel = &s.options, ctx.Done()
+	defer context.AfterFunc(ctx, func() { c.deadlines.stop(s.stopReason(ctx)) })()
+
+	err := s.run(c, handle)
+	if errors.Is(err, plugin.ErrReload) {
+		go s.handOver(c)
 		return
 	}
-	defer c.finish()
-	defer context.AfterFunc(ctx, c.deadlines.stop)()
+	if !isOrdinaryEnd(err) {
+		s.env.Log().Warn("closing a connection", "peer", c.RemoteAddr(), "error", err)
+	}
+	c.finish()
+}
+
+func (s *Server) run(c *Conn, handle Handler) error {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.env.Log().Error("a connection's handler crashed", "peer", c.RemoteAddr(), "error", cause, "stack", string(debug.Stack()))
 		}
 	}()
-	if err = s.admit(c); err == nil {
-		err = handle(c)
+	if err := s.admit(c); err != nil {
+		return err
 	}
-	if !isOrdinaryEnd(err) {
-		s.env.Log().Warn("closing a connection", "peer", c.RemoteAddr(), "error", err)
-	}
+	return handle(c)
 }
 
 var errNotAllowed = errors.New("the client is not among those that <security> allows")
@@ -193,10 +216,13 @@ func (s *Server) admit(c *Conn) error {
 	if s.options.Admit != nil && !s.options.Admit(c.Peer()) {
 		return errNotAllowed
 	}
-	if s.tls == nil {
+	if _, done := c.Conn.(*tls.Conn); done || s.tls == nil {
 		return nil
 	}
 	if err := c.handshake(s.tls); err != nil {
+		if errors.Is(err, plugin.ErrReload) {
+			return ErrStopped // half a handshake cannot be handed over
+		}
 		return fmt.Errorf("TLS handshake: %w", err)
 	}
 	return nil

@@ -108,7 +108,7 @@ func (s *socket) closeInOrder() {
 	var rubbish Buffer
 	defer rubbish.Release()
 	rubbish.resize(smallRead)
-	for end := time.Now().Add(graceTime); time.Now().Before(end) && !s.deadlines.graceOver(); {
+	for end := time.Now().Add(graceTime); time.Now().Before(end) && s.deadlines.graceOver() == nil; {
 		s.deadlines.set(time.Now().Add(pause))
 		if _, err := s.Read(rubbish.room()); err != nil {
 			return
