@@ -1,0 +1,270 @@
+package syntax
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Limits on a pattern.
+const (
+	MaxDepth  = 1000    // of groups, classes and repeats within each other
+	MaxRepeat = 100_000 // in {n,m}
+)
+
+// Options that only (?a) and (?u) set. Without either, \d, \s and \w are ASCII, while \b and [[:alpha:]] are not.
+const (
+	allASCII Flags = Multiline << (iota + 1)
+	allUnicode
+)
+
+// ParseRuby parses a pattern in the dialect of Ruby's Onigmo. Its error is an [*Error].
+func ParseRuby(pattern string, flags Flags) (tree *Tree, err error) {
+	defer func() {
+		switch failure := recover().(type) {
+		case nil:
+		case *Error:
+			err = failure
+		default:
+			panic(failure)
+		}
+	}()
+	// What a group or a reference means depends on groups further on, so a first reading finds their names.
+	survey := rubyParser{pattern: pattern, flags: flags}
+	names := survey.parse().Names
+	p := rubyParser{pattern: pattern, flags: flags, allNames: []string{""}}
+	for _, name := range names {
+		if name != "" {
+			p.allNames, p.named = append(p.allNames, name), true
+		}
+	}
+	if !p.named {
+		p.allNames = names
+	}
+	tree = p.parse()
+	p.checkRecursion()
+	return tree, nil
+}
+
+// rubyParser reports an error by a panic, which ParseRuby recovers.
+type rubyParser struct {
+	pattern  string
+	pos      int
+	flags    Flags
+	depth    int
+	tree     Tree     // with the groups opened so far
+	allNames []string // of all groups; nil in the first reading
+	named    bool     // some group has a name, so plain ones do not capture
+	calls    []call
+}
+
+func (p *rubyParser) parse() *Tree {
+	for i, r := range p.pattern {
+		if r == utf8.RuneError && !strings.HasPrefix(p.pattern[i:], string(r)) {
+			p.fail(i, "the pattern is not valid UTF-8")
+		}
+	}
+	p.tree = Tree{Groups: []*Node{nil}, Names: []string{""}}
+	p.tree.Root = list(OpAlternate, p.alternatives())
+	if !p.done() {
+		p.fail(p.pos, "this ) closes no group")
+	}
+	p.tree.Groups[0] = p.tree.Root
+	return &p.tree
+}
+
+func (p *rubyParser) fail(at int, format string, args ...any) {
+	panic(&Error{p.pattern, at, fmt.Sprintf(format, args...)})
+}
+
+func (p *rubyParser) done() bool         { return p.pos == len(p.pattern) }
+func (p *rubyParser) rest() string       { return p.pattern[p.pos:] }
+func (p *rubyParser) sees(s string) bool { return strings.HasPrefix(p.rest(), s) }
+func (p *rubyParser) has(f Flags) bool   { return p.flags&f != 0 }
+
+func (p *rubyParser) eat(s string) bool {
+	if !p.sees(s) {
+		return false
+	}
+	p.pos += len(s)
+	return true
+}
+
+// eatAny takes up to limit bytes that are among those given.
+func (p *rubyParser) eatAny(among string, limit int) string {
+	start := p.pos
+	for !p.done() && p.pos-start < limit && strings.IndexByte(among, p.pattern[p.pos]) >= 0 {
+		p.pos++
+	}
+	return p.pattern[start:p.pos]
+}
+
+func (p *rubyParser) next() rune {
+	if p.done() {
+		p.fail(p.pos, "a character is missing")
+	}
+	r, size := utf8.DecodeRuneInString(p.rest())
+	p.pos += size
+	return r
+}
+
+// descend counts a level of nesting. Callers restore p.depth.
+func (p *rubyParser) descend() {
+	if p.depth++; p.depth > MaxDepth {
+		p.fail(p.pos, "the pattern is nested more than %d deep", MaxDepth)
+	}
+}
+
+// alternatives reads up to a ) or the end.
+func (p *rubyParser) alternatives() []*Node {
+	p.descend()
+	branches := []*Node{p.sequence()}
+	for p.eat("|") {
+		branches = append(branches, p.sequence())
+	}
+	p.depth--
+	return branches
+}
+
+func (p *rubyParser) sequence() *Node {
+	var items []*Node
+	for p.skipComments(); !p.done() && !p.sees("|") && !p.sees(")"); p.skipComments() {
+		atoms := p.atom()
+		last := len(atoms) - 1
+		atoms[last] = p.repeats(atoms[last])
+		items = append(items, atoms...)
+	}
+	return list(OpConcat, items)
+}
+
+func (p *rubyParser) skipComments() {
+	for {
+		start := p.pos
+		switch {
+		case p.eat("(?#"):
+			for !p.eat(")") {
+				if p.eat(`\`); p.done() {
+					p.fail(start, "this comment is never closed")
+				}
+				p.next()
+			}
+		case !p.has(Extended):
+			return
+		case p.eat("#"):
+			for !p.done() && !p.eat("\n") {
+				p.next()
+			}
+		case p.eatAny(" \t\n\r\f", 1) == "":
+			return
+		}
+	}
+}
+
+// atom returns one node, except for \u{61 62}, of which only the last character can be repeated.
+func (p *rubyParser) atom() []*Node {
+	start := p.pos
+	if _, _, ok := p.bounds(); ok {
+		p.fail(start, `there is nothing to repeat; write \%c for the character itself`, p.pattern[start])
+	}
+	switch r := p.next(); r {
+	case '(':
+		return []*Node{p.group(start)}
+	case '[':
+		return []*Node{char(p.class(start))}
+	case '.':
+		if p.has(Multiline) {
+			return []*Node{char(anyChar())}
+		}
+		return []*Node{char(spans("\n\n").negate())}
+	case '^':
+		return []*Node{{Op: OpAssert, Assertion: LineStart}}
+	case '$':
+		return []*Node{{Op: OpAssert, Assertion: LineEnd}}
+	case '\\':
+		if node := p.escapedNode(start); node != nil {
+			return []*Node{node}
+		}
+		return p.literals(p.escapedChars(start)...)
+	default:
+		return p.literals(r)
+	}
+}
+
+func (p *rubyParser) literals(chars ...rune) []*Node {
+	nodes := make([]*Node, len(chars))
+	for i, r := range chars {
+		nodes[i] = char(p.cased(Set{{r, r}}))
+	}
+	return nodes
+}
+
+// cased returns set in all the cases that count at this point.
+func (p *rubyParser) cased(set Set) Set {
+	if p.has(IgnoreCase) {
+		return set.fold()
+	}
+	return set
+}
+
+// repeats applies the quantifiers that follow node.
+func (p *rubyParser) repeats(node *Node) *Node {
+	for depth := p.depth; ; p.descend() {
+		p.skipComments()
+		start := p.pos
+		least, most, ok := p.bounds()
+		if !ok {
+			p.depth = depth
+			return node
+		}
+		braces := p.pattern[start] == '{'
+		exact := braces && !strings.Contains(p.pattern[start:p.pos], ",")
+		node = repeat(node, least, most)
+		switch {
+		case most != Unbounded && least > most:
+			p.fail(start, "this count runs backwards")
+		case !exact && p.eat("?"):
+			node.Lazy = true
+		case !braces && p.eat("+"):
+			node = wrap(OpAtomic, node)
+		}
+	}
+}
+
+const digits = "0123456789"
+
+// bounds reads a quantifier, if there is one. A brace that starts none is an ordinary character.
+func (p *rubyParser) bounds() (least, most int, ok bool) {
+	start := p.pos
+	switch {
+	case p.eat("*"):
+		return 0, Unbounded, true
+	case p.eat("+"):
+		return 1, Unbounded, true
+	case p.eat("?"):
+		return 0, 1, true
+	case !p.eat("{"):
+		return 0, 0, false
+	}
+	count := func(absent int) int {
+		text := p.eatAny(digits, len(p.pattern))
+		if text == "" {
+			return absent
+		}
+		n, err := strconv.Atoi(text)
+		if err != nil || n > MaxRepeat {
+			p.fail(start, "a count may be at most %d", MaxRepeat)
+		}
+		ok = true
+		return n
+	}
+	least = count(0)
+	if most = least; p.eat(",") {
+		most = count(Unbounded)
+	}
+	if ok && p.eat("}") {
+		return least, most, true
+	}
+	p.pos = start
+	return 0, 0, false
+}
