@@ -3,6 +3,7 @@ package all
 
 import (
 	_ "github.com/runnel-log/runnel/plugin"
+	_ "github.com/runnel-log/runnel/plugins/filter/genid"
 	_ "github.com/runnel-log/runnel/plugins/filter/parser"
 	_ "github.com/runnel-log/runnel/plugins/filter/recordtransformer"
 	_ "github.com/runnel-log/runnel/plugins/filter/stdout"
@@ -23,6 +24,7 @@ import (
 	_ "github.com/runnel-log/runnel/plugins/input/tcp"
 	_ "github.com/runnel-log/runnel/plugins/input/udp"
 	_ "github.com/runnel-log/runnel/plugins/input/unix"
+	_ "github.com/runnel-log/runnel/plugins/output/elasticsearch"
 	_ "github.com/runnel-log/runnel/plugins/output/exec"
 	_ "github.com/runnel-log/runnel/plugins/output/execfilter"
 	_ "github.com/runnel-log/runnel/plugins/output/file"

@@ -1,0 +1,145 @@
+package elasticsearch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/httpclient"
+)
+
+// errMalformed marks a request that was refused whole for the sake of some of its actions.
+var errMalformed = errors.New("an action is not valid")
+
+// verdict says what follows from the failure of a whole request. Nearly all are tried
+// again: a wrong password or path is no fault of the events.
+func (o *output) verdict(key *plugin.ChunkKey, err error) error {
+	switch ignored := slices.ContainsFunc(o.ignored, func(is func(error) bool) bool { return is(err) }); {
+	case o.version.correct(key.Dialect, err), errors.Is(err, context.Canceled):
+		return err
+	case ignored && o.KeepIgnored:
+		return plugin.Permanent(err)
+	case ignored:
+		o.log.Warn("dropping events, as ignore_exceptions says", "error", err)
+		return event.ErrDropped
+	case refusedWith(err, "action_request_validation_exception"), refusedWith(err, "ction/metadata line"),
+		refusedWith(err, "x_content_parse_exception"):
+		return fmt.Errorf("%w: %w", errMalformed, err)
+	}
+	return httpclient.Verdict(err, func(code int) bool { return code != http.StatusRequestEntityTooLarge })
+}
+
+// dropIfTold spells out [event.ErrDropped] for each of a chunk's events, and passes other errors on.
+func dropIfTold(events int, err error) (plugin.Partial, error) {
+	if !errors.Is(err, event.ErrDropped) {
+		return nil, err
+	}
+	failures := make(plugin.Partial, events)
+	for i := range failures {
+		failures[i] = plugin.Failure{Index: i, Err: err}
+	}
+	return failures, nil
+}
+
+// fate says what follows from the refusal of one document.
+func (o *output) fate(r *refusal) error {
+	switch {
+	case r.transient() && !slices.Contains(o.hopeless, r.kind):
+		return r
+	case o.keepRejected:
+		return plugin.Permanent(r)
+	}
+	o.log.Warn("dropping a rejected event, as emit_error_label_event says", "error", r)
+	return event.ErrDropped
+}
+
+// ignoredErrors translates the Ruby classes in ignore_exceptions.
+func ignoredErrors(env plugin.Env, classes []string) (tests []func(error) bool) {
+	for _, class := range classes {
+		switch name := class[strings.LastIndexByte(class, ':')+1:]; {
+		case class == "StandardError", class == "Exception":
+			tests = append(tests, func(error) bool { return true })
+		case strings.HasSuffix(class, "Transport::ServerError"):
+			tests = append(tests, func(err error) bool { return httpclient.Status(err) != 0 })
+		case strings.HasSuffix(class, "Transport::Error"):
+			tests = append(tests, func(err error) bool { return httpclient.Status(err) != 0 || unreachable(err) })
+		case statusNamed(name) != 0:
+			tests = append(tests, func(err error) bool { return httpclient.Status(err) == statusNamed(name) })
+		default:
+			env.Warn("ignore_exceptions", "%s stands for no HTTP status, and is left out", class)
+		}
+	}
+	return tests
+}
+
+func statusNamed(name string) int {
+	for code := http.StatusMultipleChoices; code <= http.StatusNetworkAuthenticationRequired; code++ {
+		if name != "" && strings.ReplaceAll(http.StatusText(code), " ", "") == name {
+			return code
+		}
+	}
+	return 0
+}
+
+// retag routes the documents that may be tried again under retry_tag, and returns
+// the failures that remain. Unless the documents are safe elsewhere, all do.
+func (o *output) retag(ctx context.Context, c plugin.Chunk, failures plugin.Partial) plugin.Partial {
+	select {
+	case <-o.running:
+	default:
+		return failures
+	}
+	var remaining plugin.Partial
+	safe := make(chan error, 1)
+	ack := plugin.Ack{Source: plugin.Waiting, Done: func(err error) { safe <- err }}
+	o.emitter.Stream().Emit(ack, func(b *event.Batch, _ func()) {
+		b.Tag = o.RetryTag
+		position, pending := 0, failures
+		for entry, err := range c.Entries() {
+			if err != nil || len(pending) == 0 {
+				break
+			}
+			if f := pending[0]; f.Index == position {
+				if pending = pending[1:]; !o.addRetagged(b, entry, f.Err) {
+					remaining = append(remaining, f)
+				}
+			}
+			position++
+		}
+		remaining = append(remaining, pending...)
+	})
+	select {
+	case err := <-safe:
+		if err == nil {
+			return remaining
+		}
+	case <-ctx.Done():
+	}
+	return failures
+}
+
+func (o *output) addRetagged(b *event.Batch, entry plugin.Entry, failure error) bool {
+	r, ok := errors.AsType[*refusal](failure)
+	if !ok || plugin.IsPermanent(failure) || slices.Contains(o.NeverRetagged, r.kind) {
+		return false
+	}
+	action, document, _ := bytes.Cut(entry.Bytes, []byte("\n"))
+	record, _, _ := event.ParseJSONRecord(b.Arena, b.Arena.Copy(document))
+	if bytes.HasPrefix(action, []byte(`{"update"`)) && !o.SuppressDocWrap {
+		whole, ok := record.Get(upsertKey)
+		if !ok {
+			whole, _ = record.Get(docKey)
+		}
+		record = whole.Map(b.Arena).Clone(b.Arena)
+	}
+	if record != nil {
+		b.Add(entry.Time, record)
+	}
+	return record != nil
+}
