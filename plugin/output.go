@@ -114,3 +114,12 @@ func (p Partial) Error() string {
 	}
 	return fmt.Sprintf("%d events failed, the first with: %v", len(p), p[0].Err)
 }
+
+// DropAll is the error from a Write that discards its whole chunk on purpose.
+func DropAll(c Chunk) Partial {
+	p := make(Partial, c.Len())
+	for i := range p {
+		p[i] = Failure{i, event.ErrDropped}
+	}
+	return p
+}
