@@ -35,18 +35,6 @@ func (o *output) verdict(key *plugin.ChunkKey, err error) error {
 	return httpclient.Verdict(err, func(code int) bool { return code != http.StatusRequestEntityTooLarge })
 }
 
-// dropIfTold spells out [event.ErrDropped] for each of a chunk's events, and passes other errors on.
-func dropIfTold(events int, err error) (plugin.Partial, error) {
-	if !errors.Is(err, event.ErrDropped) {
-		return nil, err
-	}
-	failures := make(plugin.Partial, events)
-	for i := range failures {
-		failures[i] = plugin.Failure{Index: i, Err: err}
-	}
-	return failures, nil
-}
-
 // fate says what follows from the refusal of one document.
 func (o *output) fate(r *refusal) error {
 	switch {

@@ -67,10 +67,10 @@ func (o *output) deliverInParts(ctx context.Context, to destination, c plugin.Ch
 	for _, to := range d.order {
 		d.send(ctx, d.parts[to])
 	}
-	// An error that befell every event is the chunk's own, which keeps its Retry-After.
-	if err := d.down[to.hosts]; err != nil && len(d.failures) == c.Len() &&
-		!slices.ContainsFunc(d.failures, func(f plugin.Failure) bool { return !errors.Is(f.Err, err) }) {
-		return nil, err
+	for _, err := range d.down {
+		if len(d.failures) == c.Len() && !slices.ContainsFunc(d.failures, func(f plugin.Failure) bool { return !errors.Is(f.Err, err) }) {
+			return nil, err // it befell every event, so the engine can act on Retry-After or the size
+		}
 	}
 	return d.failures, nil
 }
@@ -147,6 +147,8 @@ func (d *delivery) send(ctx context.Context, p *part) {
 	}
 	tooLarge, malformed := errors.Is(err, plugin.ErrTooLarge), errors.Is(err, errMalformed)
 	switch {
+	case tooLarge && len(p.positions) == d.chunk.Len():
+		d.down[p.to.hosts] = err
 	case len(p.positions) > 1 && (tooLarge || malformed && d.searches < maxSearchRequests):
 		d.searches += 2
 		first, second := p.halves()

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/httpclient"
 )
@@ -46,8 +47,10 @@ func (o *output) deliver(ctx context.Context, to destination, c plugin.Chunk) (p
 		if err == nil {
 			return failures, nil
 		}
-		if err = o.verdict(c.Key(), err); !errors.Is(err, errMalformed) {
-			return dropIfTold(c.Len(), err)
+		if err = o.verdict(c.Key(), err); errors.Is(err, event.ErrDropped) {
+			return plugin.DropAll(c), nil
+		} else if !errors.Is(err, errMalformed) {
+			return nil, err
 		}
 	}
 	return o.deliverInParts(ctx, to, c)
