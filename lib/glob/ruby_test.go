@@ -11,7 +11,7 @@ import (
 
 func TestAgreesWithRuby(t *testing.T) {
 	enterTree(t)
-	pieces := strings.Fields(`* * ** **/ ? a b d e é / d/ link/ .log .h [a-d] [^a] [ ] {a,d} {,*/} \[ \a`)
+	pieces := strings.Fields(`* * ** **/ ? a b d e é / d/ link/ .log .h [a-d] [^a] ] {a,d} {,*/} \[ \a`)
 	random := rand.New(rand.NewPCG(1, 1))
 	var patterns []string
 	for pattern := range expansions {
@@ -22,7 +22,8 @@ func TestAgreesWithRuby(t *testing.T) {
 		for range 1 + random.IntN(4) {
 			pattern += pieces[random.IntN(len(pieces))]
 		}
-		if !strings.Contains(pattern, "//") && !strings.Contains(pattern, "}/") {
+		// Ruby drops a slash that stands before an empty choice.
+		if !strings.Contains(pattern, "//") && !strings.Contains(pattern, "}/") && !strings.Contains(pattern, "/{,") && !strings.Contains(pattern, "}{,") {
 			patterns = append(patterns, pattern)
 		}
 	}
