@@ -22,6 +22,7 @@ import (
 	_ "github.com/runnel-log/runnel/plugins/input/http"
 	_ "github.com/runnel-log/runnel/plugins/input/sample"
 	_ "github.com/runnel-log/runnel/plugins/input/syslog"
+	_ "github.com/runnel-log/runnel/plugins/input/tail"
 	_ "github.com/runnel-log/runnel/plugins/input/tcp"
 	_ "github.com/runnel-log/runnel/plugins/input/udp"
 	_ "github.com/runnel-log/runnel/plugins/input/unix"

@@ -1,0 +1,110 @@
+// Package tail reads log files as they grow.
+package tail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"path/filepath"
+	"time"
+
+	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/follow"
+)
+
+func init() {
+	plugin.RegisterInput("tail", "Reads log files as they grow, through rotations, restarts and crashes.", New)
+}
+
+// shortestInterval stands in for an interval of 0.
+const shortestInterval = 50 * time.Millisecond
+
+type input struct {
+	Config
+	env      plugin.Env
+	finder   *finder
+	posFile  *posFile
+	follower *follow.Follower
+}
+
+// New returns the input.
+func New(env plugin.Env, c Config) (plugin.Input, error) {
+	finder, err := newFinder(&c)
+	if err != nil {
+		return nil, err
+	}
+	return &input{Config: c, env: env, finder: finder}, nil
+}
+
+func (in *input) Open() error {
+	records := newReader(in.env, &in.Config)
+	options := follow.Options{
+		Finder:       in.finder,
+		Scope:        fmt.Sprint(in.Path, in.PathDelimiter, in.GlobPolicy, in.ExcludePath, in.LimitRecentlyModified),
+		FromHead:     in.ReadFromHead,
+		NewConsumer:  records.consumer,
+		Newline:      records.newline,
+		BOM:          in.FromEncoding.encode("\uFEFF"),
+		MaxLine:      records.maxLine,
+		Joiner:       records.joiner(),
+		Refresh:      max(in.RefreshInterval, shortestInterval),
+		RotateWait:   in.RotateWait,
+		NoWatch:      !in.EnableStatWatcher,
+		NoPoll:       !in.EnableWatchTimer,
+		CloseIdle:    in.OpenOnEveryUpdate,
+		Log:          in.env.Log(),
+		CountDropped: in.env.CountDropped,
+	}
+	if records.byFirstLine {
+		options.FlushAfter = max(in.MultilineFlush, shortestInterval)
+	}
+	if in.BytesPerSecond > 0 || in.Group != nil {
+		options.NewThrottle = in.newThrottle
+	}
+	var last *follow.State
+	switch {
+	case in.PosFile != "":
+		var err error
+		if in.posFile, last, err = openPosFile(in.env, in.PosFile, in.FollowInodes); err != nil {
+			return fmt.Errorf("pos_file %s: %w", in.PosFile, err)
+		}
+		options.Store = in.posFile
+	case !in.ReadFromHead:
+		options.Store, last = in.openStateFile()
+	}
+	in.follower = follow.Open(options, last)
+	return nil
+}
+
+// openStateFile returns the store for an input without pos_file, or nil if there can be none.
+func (in *input) openStateFile() (follow.Store, *follow.State) {
+	dir, err := in.env.StateDir()
+	if err == nil {
+		store := &follow.StateFile{Path: filepath.Join(dir, stateName(in.Path))}
+		var last *follow.State
+		if last, err = store.Load(in.env.Log()); err == nil {
+			return store, last
+		}
+	}
+	in.env.Log().Warn("positions are kept in memory only; set pos_file to keep them through a restart", "error", err)
+	return nil, nil
+}
+
+// stateName names a file in the state folder after what it belongs to.
+func stateName(owner string) string {
+	return fmt.Sprintf("positions-%08x", crc32.ChecksumIEEE([]byte(owner)))
+}
+
+func (in *input) Run(ctx context.Context, out plugin.Emitter) { in.follower.Run(ctx, out) }
+
+func (in *input) Close() error {
+	var err error
+	if in.follower != nil {
+		err = in.follower.Close()
+	}
+	if in.posFile != nil {
+		err = errors.Join(err, in.posFile.lock.Close())
+	}
+	return err
+}
