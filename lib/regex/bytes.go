@@ -141,6 +141,26 @@ func (w *word) fits(eight uint64) bool {
 	return (eight+w.atLeast)&^(eight+w.beyond)&^eight&w.used == w.used
 }
 
+// fitsAt tests the text at pos.
+func (w *word) fitsAt(text []byte, pos int) bool {
+	if pos+wordSize <= len(text) {
+		return w.fits(load(text, pos))
+	}
+	return w.fitsTail(text, pos)
+}
+
+// rarest returns the least common of the bytes that w has no choice about, and its offset, which is -1 if there is none.
+func (w *word) rarest() (b byte, offset int) {
+	offset = -1
+	for i := range w.size {
+		lo, hi := 0x80-byte(w.atLeast>>(8*i)), 0x7f-byte(w.beyond>>(8*i))
+		if lo == hi && byte(w.fold>>(8*i)) == 0 && (offset < 0 || rarity(lo) > rarity(b)) {
+			b, offset = lo, i
+		}
+	}
+	return b, offset
+}
+
 // fitsTail tests text that has fewer than eight bytes after pos.
 func (w *word) fitsTail(text []byte, pos int) bool {
 	left := len(text) - pos
@@ -163,6 +183,19 @@ func load(text []byte, pos int) uint64 {
 
 // zeroBytes sets the high bit of the lowest zero byte in w, and perhaps those of bytes above it.
 func zeroBytes(w uint64) uint64 { return (w - lowBits) &^ w & highBits }
+
+// lastIndex returns the last position of b from floor to pos, or one below floor.
+func lastIndex(text []byte, floor, pos int, b byte) int {
+	for ; pos-floor >= wordSize-1; pos -= wordSize {
+		if found := zeroBytes(bits.ReverseBytes64(load(text, pos-wordSize+1)) ^ lowBits*uint64(b)); found != 0 {
+			return pos - bits.TrailingZeros64(found)/8
+		}
+	}
+	for pos >= floor && text[pos] != b {
+		pos--
+	}
+	return pos
+}
 
 // startsChar reports whether pos does not lie inside a character.
 func startsChar(text []byte, pos int) bool {

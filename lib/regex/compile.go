@@ -67,7 +67,7 @@ func compile(tree *syntax.Tree, v variant) (*program, error) {
 		}
 		c.prog.entry = c.node(tree.Root, &inst{op: opMatch})
 		if c.size <= MaxSize {
-			optimize(c.prog, c.tables)
+			optimize(c.prog, c.tables, anchorOf(tree.Root) == atLineStart)
 			return c.prog, nil
 		}
 		if !called || recursion <= 4 {

@@ -10,7 +10,7 @@ import (
 
 // optimize works out which bytes each instruction can start with, and uses
 // that to settle choices early. Then it joins instructions that run in a row.
-func optimize(p *program, known tables) {
+func optimize(p *program, known tables, anchored bool) {
 	p.number()
 	first := firstBytes(p)
 	for _, in := range p.insts {
@@ -18,10 +18,12 @@ func optimize(p *program, known tables) {
 		case opSplit, opLoop:
 			in.ways = known.of(first[in.next.id], first[in.alt.id])
 		case opSpan:
-			in.ways = known.of(first[in.next.id], byteSet{})
-			if leadBytes(in.class.set).and(first[in.next.id]) == (byteSet{}) {
-				in.op = opField // what it could give back, nothing could take
+			if leadBytes(in.class.set).and(first[in.next.id]) == (byteSet{}) || in.next.pastCaptures().op == opMatch {
+				in.op = opField // nothing could take what it gave back, or would ask for it
+				break
 			}
+			in.ways, in.word = known.of(first[in.next.id], byteSet{}), in.next.leadingWord()
+			in.mark, in.markAt = in.word.rarest()
 		}
 	}
 	for _, in := range p.insts {
@@ -41,7 +43,25 @@ func optimize(p *program, known tables) {
 			in.slot, in.undo = slot, undo
 		}
 	}
+	if p.entry.op == opAssert && p.entry.assertion == syntax.LineStart && anchored {
+		p.entry = p.entry.next // it is tried nowhere else
+	}
 	p.number()
+}
+
+func (in *inst) pastCaptures() *inst {
+	for in.op == opOpen || in.op == opClose {
+		in = in.next
+	}
+	return in
+}
+
+// leadingWord returns the word that in is sure to start by taking, or an empty one.
+func (in *inst) leadingWord() word {
+	if in = in.pastCaptures(); in.op == opWord {
+		return in.word
+	}
+	return word{}
 }
 
 // number lists the instructions that can be reached, each after one that leads to it.

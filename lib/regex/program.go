@@ -64,6 +64,10 @@ type inst struct {
 	word  word
 	class class
 
+	// mark, unless markAt is -1, is the byte at that offset of the word that follows an opSpan.
+	mark   byte
+	markAt int
+
 	row     int // of an opMemo
 	literal string
 	groups  []int

@@ -176,7 +176,10 @@ func checkAgainstReference(t *testing.T, re *Regexp, text string, from int) bool
 		t.Fatalf("/%s/ with flags %d on %q: Match gives %v, want %v", re, re.flags, text, found, want)
 	}
 	m, caps := machine{from: from}, make([]int, 2*len(re.names))
-	result := m.searchWithMemo(re.linear(), &starts{}, []byte(text), from, caps)
+	result := failed
+	if start := re.starts.first([]byte(text), from); start >= 0 {
+		result = m.searchWithMemo(re.linear(), &re.starts, []byte(text), start, caps)
+	}
 	if result == matched && !slices.Equal(caps, want) || result == failed && want != nil {
 		t.Fatalf("/%s/ with flags %d on %q from %d: memoisation gives %d %v, want %v", re, re.flags, text, from, result, caps, want)
 	}

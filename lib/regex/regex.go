@@ -54,7 +54,7 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 	if re.finder, err = compile(tree, withCaptures); err != nil {
 		return nil, err
 	}
-	re.starts, re.matcher = findStarts(tree.Root), re.finder
+	re.starts, re.matcher = findStarts(tree.Root, re.finder), re.finder
 	if re.NumGroups() > 0 && !readsGroups(tree.Root) {
 		if re.matcher, err = compile(tree, withoutCaptures); err != nil {
 			return nil, err

@@ -48,6 +48,7 @@ func (m *machine) run(p *program, text []byte, start int, slots []int) outcome {
 			slots[in.closeSlot] = pos
 			fallthrough
 		case opWord:
+			// This is word.fitsAt, which is too large for the compiler to inline.
 			if pos+wordSize <= len(text) {
 				if !in.word.fits(load(text, pos)) {
 					break
@@ -118,7 +119,7 @@ func (m *machine) run(p *program, text []byte, start int, slots []int) outcome {
 			continue
 
 		case opAssert:
-			if m.holds(in, text, pos) {
+			if pos == len(text) && in.assertion == syntax.LineEnd || m.holds(in, text, pos) {
 				in = in.next
 				continue
 			}
@@ -226,8 +227,17 @@ func (in *inst) branch(toNext bool) *inst {
 	return in.alt
 }
 
-// giveBack returns the last position from floor to pos at which an opSpan can go on, or one below floor.
+// giveBack returns the last position from floor to pos at which an opSpan can go on, or some position below floor.
 func (in *inst) giveBack(text []byte, pos, floor int) int {
+	if in.markAt >= 0 {
+		for pos = min(pos, len(text)-in.word.size); pos >= floor; pos-- {
+			pos = lastIndex(text, floor+in.markAt, pos+in.markAt, in.mark) - in.markAt
+			if pos < floor || in.word.fitsAt(text, pos) {
+				break
+			}
+		}
+		return pos
+	}
 	for pos >= floor && (in.ways.at(text, pos) == 0 || !startsChar(text, pos)) {
 		pos--
 	}

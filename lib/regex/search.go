@@ -37,7 +37,7 @@ type machine struct {
 	from   int
 	steps  int // left to spend
 	spill  *spill
-	frames [24]frame
+	frames [16]frame
 }
 
 // A spill is the memory for a search that outgrows its machine.

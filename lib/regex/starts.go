@@ -1,30 +1,19 @@
 package regex
 
-import (
-	"bytes"
-	"math/bits"
-	"strings"
-	"unicode/utf8"
-
-	"github.com/runnel-log/runnel/lib/regex/syntax"
-)
+import "github.com/runnel-log/runnel/lib/regex/syntax"
 
 // starts finds the positions at which a match is worth trying.
 type starts struct {
 	anchor anchor
-	// needle, if set, is text that every match contains.
-	needle []byte
+	// lead is what a match at the start of a line begins with. It may be empty.
+	lead word
+
+	// The rest is for patterns without an anchor.
+
+	// prefix, if set, finds how a match begins; needle finds text that every match contains.
+	prefix, needle *sieve
 	// run, if set, is what the pattern starts by repeating. Once it has failed at one character of a run, it would at all.
 	run *class
-
-	// The first depth bytes of a match are known to come from certain sets.
-	// Bit i of misfits[b] says that byte b cannot stand at offset i.
-	depth   int
-	misfits *[256]uint8
-	// If hasRare, the byte at offset rareAt is always rare, and worth a search of its own.
-	hasRare bool
-	rare    byte
-	rareAt  int
 }
 
 // An anchor says where all matches start. A later one is stricter.
@@ -36,8 +25,11 @@ const (
 	atSearchStart // which is also the only chance of a match at the start of the text
 )
 
-func findStarts(root *syntax.Node) starts {
+func findStarts(root *syntax.Node, p *program) starts {
 	s := starts{anchor: anchorOf(root)}
+	if s.anchor == atLineStart {
+		s.lead = p.entry.leadingWord()
+	}
 	if s.anchor != anywhere {
 		return s
 	}
@@ -45,39 +37,12 @@ func findStarts(root *syntax.Node) starts {
 		run := newClass(set, tables{})
 		s.run = &run
 	}
-	p := prefixOf(root)
-	s.depth, s.misfits = p.depth, new([256]uint8)
-	known := 0
-	for i, set := range p.sets[:p.depth] {
-		single := set.count() == 1
-		if single {
-			known++
-		}
-		for b := range s.misfits {
-			switch {
-			case !set.has(b):
-				s.misfits[b] |= 1 << i
-			case single && rarity(byte(b)) > 0 && (!s.hasRare || rarity(byte(b)) > rarity(s.rare)):
-				s.hasRare, s.rare, s.rareAt = true, byte(b), i
-			}
-		}
-	}
-	if needle := longestLiteral(root); len(needle) >= 3 && known < 3 {
-		s.needle = needle
+	const telling = 3 // so many known bytes seldom occur by chance
+	s.prefix = newSieve(root)
+	if literal := longestLiteral(root); len(literal) >= telling && (s.prefix == nil || s.prefix.known < telling) {
+		s.needle = newSieve(&syntax.Node{Op: syntax.OpConcat, Subs: literal})
 	}
 	return s
-}
-
-// rarity ranks a byte by how seldom logs tend to have it. It is 0 for those that fill every line.
-func rarity(b byte) int {
-	const commonest, common = " et0aorsin1.2", "lc:-/pd\"mu345h9876g,fb=_vywk"
-	if strings.IndexByte(commonest, b) >= 0 {
-		return 0
-	}
-	if i := strings.IndexByte(common, b); i >= 0 {
-		return 1 + i
-	}
-	return 1 + len(common)
 }
 
 func anchorOf(n *syntax.Node) anchor {
@@ -114,18 +79,18 @@ func leadingRun(n *syntax.Node) syntax.Set {
 	return nil
 }
 
-// longestLiteral returns the longest text that every match of n is seen to contain.
-func longestLiteral(n *syntax.Node) (longest []byte) {
-	var current []byte
+// longestLiteral returns the longest row of plain characters that every match of n is seen to contain.
+func longestLiteral(n *syntax.Node) (longest []*syntax.Node) {
+	var current []*syntax.Node
 	var walk func(n *syntax.Node)
 	walk = func(n *syntax.Node) {
 		if n.Op == syntax.OpConcat || n.Op == syntax.OpCapture || n.Op == syntax.OpAtomic {
 			for _, sub := range n.Subs {
 				walk(sub)
 			}
-		} else if r, ok := n.Set.Single(); !ok || n.Op != syntax.OpChar || r == utf8.RuneError {
+		} else if _, ok := n.Set.Single(); !ok || n.Op != syntax.OpChar {
 			current = nil
-		} else if current = utf8.AppendRune(current, r); len(current) > len(longest) {
+		} else if current = append(current, n); len(current) > len(longest) {
 			longest = current
 		}
 	}
@@ -135,10 +100,15 @@ func longestLiteral(n *syntax.Node) (longest []byte) {
 
 // first returns the first position from pos on at which a match may start, or -1.
 func (s *starts) first(text []byte, pos int) int {
-	if s.anchor != anywhere {
+	switch {
+	case s.anchor == atSearchStart:
 		return pos
-	}
-	if s.needle != nil && !bytes.Contains(text[pos:], s.needle) {
+	case s.anchor == atLineStart:
+		if pos == 0 && s.lead.fitsAt(text, 0) {
+			return 0
+		}
+		return s.nextLine(text, max(pos-1, 0))
+	case s.needle != nil && s.needle.next(text, pos) < 0:
 		return -1
 	}
 	return s.seek(text, pos)
@@ -150,61 +120,32 @@ func (s *starts) after(text []byte, failed int) int {
 	case s.anchor == atSearchStart || failed == len(text):
 		return -1
 	case s.anchor == atLineStart:
-		if next := skipTo(text, failed, '\n') + 1; next < len(text) {
-			return next
-		}
-		return -1
+		return s.nextLine(text, failed)
 	case s.run != nil:
 		return s.seek(text, max(s.run.skip(text, failed), failed+1))
 	}
 	return s.seek(text, failed+1)
 }
 
+// nextLine returns the start of the first promising line after the one that pos is in, or -1.
+func (s *starts) nextLine(text []byte, pos int) int {
+	for {
+		if pos = skipTo(text, pos, '\n') + 1; pos >= len(text) {
+			return -1
+		}
+		if s.lead.fitsAt(text, pos) {
+			return pos
+		}
+	}
+}
+
 func (s *starts) seek(text []byte, pos int) int {
 	for ; ; pos++ {
-		switch {
-		case s.hasRare:
-			pos = s.seekRare(text, pos)
-		case s.depth > 0:
-			pos = s.seekPrefix(text, pos)
+		if s.prefix != nil {
+			pos = s.prefix.next(text, pos)
 		}
 		if pos < 0 || startsChar(text, pos) {
 			return pos
 		}
 	}
-}
-
-func (s *starts) seekRare(text []byte, pos int) int {
-	for last := len(text) - s.depth; pos <= last; pos++ {
-		if pos = skipTo(text, pos+s.rareAt, s.rare) - s.rareAt; pos > last {
-			break
-		}
-		var misfit uint8
-		for i, b := range text[pos : pos+s.depth] {
-			misfit |= s.misfits[b] >> (i & 7)
-		}
-		if misfit&1 == 0 {
-			return pos
-		}
-	}
-	return -1
-}
-
-// seekPrefix is a shift-or search: bit i of state is clear if the last i+1 bytes fit the first i+1 sets.
-func (s *starts) seekPrefix(text []byte, pos int) int {
-	misfits, last := s.misfits, uint(s.depth-1)&7
-	state := ^uint32(0)
-	for ; pos+4 <= len(text); pos += 4 {
-		four := text[pos : pos+4 : pos+4]
-		state = state<<4 | uint32(misfits[four[0]])<<3 | uint32(misfits[four[1]])<<2 | uint32(misfits[four[2]])<<1 | uint32(misfits[four[3]])
-		if fits := ^state >> last & 0xf; fits != 0 {
-			return pos + 5 - bits.Len32(fits) - s.depth
-		}
-	}
-	for ; pos < len(text); pos++ {
-		if state = state<<1 | uint32(misfits[text[pos]]); state>>last&1 == 0 {
-			return pos + 1 - s.depth
-		}
-	}
-	return -1
 }
