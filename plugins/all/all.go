@@ -32,6 +32,7 @@ import (
 	_ "github.com/runnel-log/runnel/plugins/output/file"
 	_ "github.com/runnel-log/runnel/plugins/output/forward"
 	_ "github.com/runnel-log/runnel/plugins/output/http"
+	_ "github.com/runnel-log/runnel/plugins/output/rewritetagfilter"
 	_ "github.com/runnel-log/runnel/plugins/output/secondaryfile"
 	_ "github.com/runnel-log/runnel/plugins/output/stdout"
 	_ "github.com/runnel-log/runnel/plugins/parser/apache"
