@@ -182,8 +182,12 @@ func (s *setup) createStream(ctx context.Context, j job) error {
 	if err == nil && !c.openSearch && (!ready || c.OverwriteStreamPolicy) {
 		err = s.ensure(ctx, j.hosts, c.OverwriteStreamPolicy, []byte(cmp.Or(c.StreamPolicy, defaultPolicy)), "_ilm", "policy", policy)
 	}
+	if refusedWith(err, "no handler found") {
+		s.log.Warn("the server has no lifecycle management, so the data stream gets no policy", "data_stream", stream)
+		policy, err = "", nil
+	}
 	if err == nil && !ready {
-		err = s.installStreamTemplate(ctx, j, stream, template)
+		err = s.installStreamTemplate(ctx, j, stream, template, policy)
 	}
 	if err == nil && !streamExists && !c.openSearch {
 		if err = s.put(ctx, j.hosts, nil, "_data_stream", stream); refusedWith(err, "resource_already_exists") {
@@ -193,7 +197,7 @@ func (s *setup) createStream(ctx context.Context, j job) error {
 	return err
 }
 
-func (s *setup) installStreamTemplate(ctx context.Context, j job, stream, name string) error {
+func (s *setup) installStreamTemplate(ctx context.Context, j job, stream, name, policy string) error {
 	c := s.config
 	if c.openSearch && c.TemplateFile != "" {
 		return s.installTemplate(ctx, j, name, nil)
@@ -202,8 +206,8 @@ func (s *setup) installStreamTemplate(ctx context.Context, j job, stream, name s
 		stream += "*"
 	}
 	body := fmt.Appendf(nil, `{"index_patterns":[%s],"data_stream":{}`, quote(stream))
-	if !c.openSearch {
-		body = fmt.Appendf(body, `,"template":{"settings":{"index.lifecycle.name":%s}}`, quote(j.names[nameOfPolicy]))
+	if policy != "" {
+		body = fmt.Appendf(body, `,"template":{"settings":{"index.lifecycle.name":%s}}`, quote(policy))
 	}
 	return s.put(ctx, j.hosts, append(body, '}'), "_index_template", name)
 }
