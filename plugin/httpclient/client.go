@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/runnel-log/runnel/lib/compress"
+	"github.com/runnel-log/runnel/plugin/tlsconf"
 )
 
 const (
@@ -35,7 +36,7 @@ type Options struct {
 	TLS *tls.Config
 	// Proxy chooses the proxy for a request. If it is nil, none is used.
 	Proxy func(*http.Request) (*url.URL, error)
-	// ConnectTimeout limits connecting, and then the TLS handshake. Zero means 30s.
+	// ConnectTimeout limits connecting, with the TLS handshake. Zero means 30s.
 	ConnectTimeout time.Duration
 	// AnswerTimeout limits the wait for an answer once the request is sent. Zero means 2m.
 	AnswerTimeout time.Duration
@@ -65,6 +66,10 @@ func New(o Options) *Client {
 					return nil, err
 				}
 				return directConn{conn}, nil
+			},
+			DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				host, _, _ := net.SplitHostPort(address) // the transport joined it
+				return (&tls.Dialer{NetDialer: dialer, Config: tlsconf.ForHost(o.TLS, host)}).DialContext(ctx, network, address)
 			},
 			TLSHandshakeTimeout:    connect,
 			ResponseHeaderTimeout:  answer,

@@ -2,6 +2,7 @@
 package tlsconf
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -63,6 +64,19 @@ func (c Client) Config() (*tls.Config, error) {
 func (c Client) certificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 	pair, err := LoadKeyPair(c.CertFile, c.KeyFile, c.Passphrase)
 	return &pair, err
+}
+
+// ForHost returns a copy of a client's config, which may be nil, for one server. It checks names with [VerifyName].
+func ForHost(config *tls.Config, host string) *tls.Config {
+	config = cmp.Or(config.Clone(), new(tls.Config))
+	config.ServerName = cmp.Or(config.ServerName, host)
+	if !config.InsecureSkipVerify {
+		config.InsecureSkipVerify = true
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			return cmp.Or(verifyChain(config.RootCAs)(state), VerifyName(state.PeerCertificates[0], config.ServerName))
+		}
+	}
+	return config
 }
 
 func verifyChain(roots *x509.CertPool) func(tls.ConnectionState) error {

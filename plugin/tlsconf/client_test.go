@@ -42,7 +42,7 @@ func dial(c tlsconf.Client, server *httptest.Server) error {
 	if err != nil {
 		return err
 	}
-	conn, err := tls.Dial("tcp", server.Listener.Addr().String(), config)
+	conn, err := tls.Dial("tcp", server.Listener.Addr().String(), tlsconf.ForHost(config, "127.0.0.1"))
 	if err != nil {
 		return err
 	}
@@ -97,11 +97,11 @@ func TestClientKeyMayBeEncrypted(t *testing.T) {
 func TestCipherLists(t *testing.T) {
 	const rsaGCM, rsaChaCha = tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256
 	for list, want := range map[string][]uint16{
-		"ECDHE-RSA-AES128-GCM-SHA256:UNKNOWN":            {rsaGCM},
-		"ALL:!aNULL:!ECDSA:!SHA1:-AES256:@STRENGTH":      {rsaGCM, rsaChaCha},
-		"!AES256,ECDHE+aRSA+AESGCM":                      {rsaGCM},
-		"AES128-SHA":                                     {tls.TLS_RSA_WITH_AES_128_CBC_SHA},
-		"RC4":                                            nil,
+		"ECDHE-RSA-AES128-GCM-SHA256:UNKNOWN":       {rsaGCM},
+		"ALL:!aNULL:!ECDSA:!SHA1:-AES256:@STRENGTH": {rsaGCM, rsaChaCha},
+		"!AES256,ECDHE+aRSA+AESGCM":                 {rsaGCM},
+		"AES128-SHA":                                {tls.TLS_RSA_WITH_AES_128_CBC_SHA},
+		"RC4":                                       nil,
 		"ECDHE-RSA-CHACHA20-POLY1305:!CHACHA20:CHACHA20": nil,
 	} {
 		var c tlsconf.Ciphers

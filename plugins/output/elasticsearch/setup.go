@@ -69,7 +69,7 @@ func newSetup(env plugin.Env, c *config, cl *client) (*setup, error) {
 	if c.TemplateName != "" && c.TemplateFile == "" {
 		env.Warn("template_name", "has no effect without template_file")
 	}
-	if c.TemplateName == "" && c.TemplateFile != "" && !(c.isStream() && c.openSearch) {
+	if c.TemplateName == "" && c.TemplateFile != "" && (!c.isStream() || !c.openSearch) {
 		env.Warn("template_file", "has no effect without template_name")
 	}
 	return s, s.check()

@@ -28,7 +28,7 @@ type Config struct {
 	KeepRefused bool  `param:"error_response_as_unrecoverable" default:"true" doc:"After any other status but 2xx, give the chunk to <secondary> or the dead letters. If false, it is dropped."`
 
 	Proxy       *string `param:"proxy,secret" doc:"The URL of a proxy. The default is $HTTP_PROXY, except for loopback and the hosts in $NO_PROXY."`
-	OpenTimeout int     `param:"open_timeout" default:"30" doc:"How many seconds to wait for a connection, and again for its TLS handshake."`
+	OpenTimeout int     `param:"open_timeout" default:"30" doc:"How many seconds to wait for a connection and its TLS handshake."`
 	ReadTimeout int     `param:"read_timeout" default:"120" doc:"How many seconds to wait for an answer."`
 	Reuse       bool    `param:"reuse_connections" doc:"Keep connections open between chunks."`
 
