@@ -24,11 +24,11 @@ func (g *generator) accessLine() string {
 }
 
 func (g *generator) appLine() string {
-	line := fmt.Sprintf("2027-01-04 10:00:%02d.%03d %d %s %s.%s [%x]", g.IntN(60), g.IntN(1000), 1000+g.IntN(30000), g.pick("INFO", "WARN", "DEBUG"), g.word(), g.word(), g.Uint64())
+	words := []string{fmt.Sprintf("2027-01-04 10:00:%02d.%03d %d %s %s.%s [%x]", g.IntN(60), g.IntN(1000), 1000+g.IntN(30000), g.pick("INFO", "WARN", "DEBUG"), g.word(), g.word(), g.Uint64())}
 	for range 8 + g.IntN(12) {
-		line += " " + g.word()
+		words = append(words, g.word())
 	}
-	return line
+	return strings.Join(words, " ")
 }
 
 var workloads = []struct {

@@ -66,7 +66,7 @@ func (p *rubyParser) parse() *Tree {
 		}
 	}
 	p.tree = Tree{Groups: []*Node{nil}, Names: []string{""}}
-	p.tree.Root = list(OpAlternate, p.alternatives())
+	p.tree.Root = alternate(p.alternatives())
 	if !p.done() {
 		p.fail(p.pos, "this ) closes no group")
 	}
@@ -135,7 +135,7 @@ func (p *rubyParser) sequence() *Node {
 		atoms[last] = p.repeats(atoms[last])
 		items = append(items, atoms...)
 	}
-	return list(OpConcat, items)
+	return concat(items)
 }
 
 func (p *rubyParser) skipComments() {

@@ -52,7 +52,7 @@ func (p *rubyParser) branches(start int) []*Node {
 	return branches
 }
 
-func (p *rubyParser) body(start int) *Node { return list(OpAlternate, p.branches(start)) }
+func (p *rubyParser) body(start int) *Node { return alternate(p.branches(start)) }
 
 func (p *rubyParser) capture(start int, name string) *Node {
 	node := &Node{Op: OpCapture, Group: len(p.tree.Groups)}
@@ -91,7 +91,7 @@ func (p *rubyParser) options(start int) *Node {
 			return p.body(start)
 		case letter == ')' && !first:
 			// The options reach to the end of the enclosing group, and take in its later alternatives.
-			return list(OpAlternate, p.alternatives())
+			return alternate(p.alternatives())
 		case letter == '-':
 			on = false
 		case on && (letter == 'd' || flag >= allASCII):

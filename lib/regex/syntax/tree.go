@@ -139,12 +139,27 @@ func repeat(sub *Node, least, most int) *Node {
 	return &Node{Op: OpRepeat, Subs: []*Node{sub}, Min: least, Max: most}
 }
 
-// list joins nodes by OpConcat or OpAlternate.
-func list(op Op, subs []*Node) *Node {
+func concat(subs []*Node) *Node {
 	if len(subs) == 1 {
 		return subs[0]
 	}
-	return wrap(op, subs...)
+	return wrap(OpConcat, subs...)
+}
+
+// alternate joins neighbouring branches of one character each, so that (?:.|\n)* is as cheap as .* is.
+func alternate(branches []*Node) *Node {
+	var subs []*Node
+	for _, branch := range branches {
+		if last := len(subs) - 1; last >= 0 && subs[last].Op == OpChar && branch.Op == OpChar {
+			subs[last] = char(union(subs[last].Set, branch.Set))
+		} else {
+			subs = append(subs, branch)
+		}
+	}
+	if len(subs) == 1 {
+		return subs[0]
+	}
+	return wrap(OpAlternate, subs...)
 }
 
 // An Error says what is wrong with a pattern, and where.
