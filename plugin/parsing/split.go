@@ -2,7 +2,6 @@ package parsing
 
 import (
 	"bytes"
-	"iter"
 	"unicode/utf8"
 )
 
@@ -15,22 +14,6 @@ type Splitter struct {
 
 // NewSplitter returns the splitter for a delimiter.
 func NewSplitter(delimiter string) Splitter { return Splitter{[]byte(delimiter), delimiter == " "} }
-
-// Split yields the pieces of text, empty ones included. If limit is positive, that piece is the last and takes the rest.
-func (s Splitter) Split(text []byte, limit int) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		rest, more := text, len(text) > 0
-		for n := 1; more; n++ {
-			piece := rest
-			if more = n != limit; more {
-				piece, rest, more = s.Cut(rest)
-			}
-			if !yield(piece) {
-				return
-			}
-		}
-	}
-}
 
 // Cut returns the first piece of text and what follows its delimiter, if it has one.
 func (s Splitter) Cut(text []byte) (piece, rest []byte, found bool) {

@@ -27,7 +27,7 @@ func (o *Options) newConverter(env plugin.Env, definition string) (converter, er
 	case "integer":
 		return func(a *event.Arena, v event.Value) event.Value { return v.ToInt(a) }, nil
 	case "float":
-		return func(_ *event.Arena, v event.Value) event.Value { return event.Float(v.ToFloat()) }, nil
+		return toFloat, nil
 	case "bool":
 		return toBool, nil
 	case "array":
@@ -48,23 +48,47 @@ func toString(a *event.Arena, v event.Value) event.Value {
 	return event.Bytes(v.Text(a))
 }
 
+func toFloat(a *event.Arena, v event.Value) event.Value {
+	// The JSON decoder is quicker on a plain decimal, and remembers its text, which saves formatting it again.
+	if text := v.Bytes(); isPlainDecimal(text) {
+		if f, err := event.ParseJSON(a, text); err == nil {
+			return f
+		}
+	}
+	return event.Float(v.ToFloat())
+}
+
+// isPlainDecimal reports whether text is digits around one point, with no needless zero in front.
+func isPlainDecimal(text []byte) bool {
+	point := bytes.IndexByte(text, '.')
+	for i, c := range text {
+		if c-'0' > 9 && i != point {
+			return false
+		}
+	}
+	return 0 < point && point < len(text)-1 && (point == 1 || text[0] != '0')
+}
+
 func toBool(a *event.Arena, v event.Value) event.Value {
 	text := v.Text(a)
-	return event.Bool(bytes.EqualFold(text, []byte("true")) || len(text) == 3 && bytes.EqualFold(text, []byte("yes")) || string(text) == "1")
+	is := func(word string) bool { return len(text) == len(word) && bytes.EqualFold(text, []byte(word)) }
+	return event.Bool(is("true") || is("yes") || is("1"))
 }
 
 func toArray(s Splitter) converter {
 	return func(a *event.Arena, v event.Value) event.Value {
-		text, count := v.Text(a), 0
-		for range s.Split(text, 0) {
-			count++
+		text, count := v.Text(a), 0 // empty pieces at the end do not count
+		for n, rest, more := 1, text, true; more; n++ {
+			var piece []byte
+			if piece, rest, more = s.Cut(rest); len(piece) > 0 {
+				count = n
+			}
 		}
-		elements := a.Values(count)
-		for piece := range s.Split(text, 0) {
-			elements = append(elements, event.Bytes(piece))
-		}
-		for len(elements) > 0 && len(elements[len(elements)-1].Bytes()) == 0 {
-			elements = elements[:len(elements)-1]
+		elements := a.Values(count)[:count]
+		for i := range elements {
+			var piece []byte
+			piece, text, _ = s.Cut(text)
+			elements[i] = event.Bytes(piece)
 		}
 		return event.Array(elements)
 	}
