@@ -36,7 +36,7 @@ type encoder struct {
 	byEvent       bool // some setting is Ruby
 	hostsInAction bool
 	times         *timeReader
-	notices       chan event.Record
+	notices       chan notice
 
 	targetIndex, targetType *event.Path
 	removed, keptOnUpdate   []event.Key
@@ -58,9 +58,9 @@ type state struct {
 }
 
 func newEncoder(env plugin.Env, c *config) (*encoder, error) {
-	const maxPrecision, maxNotices = 30, 1024
+	const maxPrecision = 30
 	enc := &encoder{
-		c: c, log: env.Log(), times: newTimeReader(c), notices: make(chan event.Record, maxNotices),
+		c: c, log: env.Log(), times: newTimeReader(c), notices: make(chan notice, maxNotices),
 		removed: keyList(c.RemoveKeys), keptOnUpdate: keyList(c.RemoveOnUpdate), keptListKey: event.NewKey(c.RemoveOnUpdateKey),
 	}
 	var errs [4]error

@@ -1,7 +1,6 @@
 package elasticsearch
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -73,61 +72,4 @@ func statusNamed(name string) int {
 		}
 	}
 	return 0
-}
-
-// retag routes the documents that may be tried again under retry_tag, and returns
-// the failures that remain. Unless the documents are safe elsewhere, all do.
-func (o *output) retag(ctx context.Context, c plugin.Chunk, failures plugin.Partial) plugin.Partial {
-	select {
-	case <-o.running:
-	default:
-		return failures
-	}
-	var remaining plugin.Partial
-	safe := make(chan error, 1)
-	ack := plugin.Ack{Source: plugin.Waiting, Done: func(err error) { safe <- err }}
-	o.emitter.Stream().Emit(ack, func(b *event.Batch, _ func()) {
-		b.Tag = o.RetryTag
-		position, pending := 0, failures
-		for entry, err := range c.Entries() {
-			if err != nil || len(pending) == 0 {
-				break
-			}
-			if f := pending[0]; f.Index == position {
-				if pending = pending[1:]; !o.addRetagged(b, entry, f.Err) {
-					remaining = append(remaining, f)
-				}
-			}
-			position++
-		}
-		remaining = append(remaining, pending...)
-	})
-	select {
-	case err := <-safe:
-		if err == nil {
-			return remaining
-		}
-	case <-ctx.Done():
-	}
-	return failures
-}
-
-func (o *output) addRetagged(b *event.Batch, entry plugin.Entry, failure error) bool {
-	r, ok := errors.AsType[*refusal](failure)
-	if !ok || plugin.IsPermanent(failure) || slices.Contains(o.NeverRetagged, r.kind) {
-		return false
-	}
-	action, document, _ := bytes.Cut(entry.Bytes, []byte("\n"))
-	record, _, _ := event.ParseJSONRecord(b.Arena, b.Arena.Copy(document))
-	if bytes.HasPrefix(action, []byte(`{"update"`)) && !o.SuppressDocWrap {
-		whole, ok := record.Get(upsertKey)
-		if !ok {
-			whole, _ = record.Get(docKey)
-		}
-		record = whole.Map(b.Arena).Clone(b.Arena)
-	}
-	if record != nil {
-		b.Add(entry.Time, record)
-	}
-	return record != nil
 }

@@ -3,9 +3,9 @@ package elasticsearch
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
-	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -16,9 +16,7 @@ type output struct {
 	version *version
 	setup   *setup
 	ignored []func(error) bool // from ignore_exceptions
-
-	emitter plugin.Emitter
-	running chan struct{} // closed once emitter is set
+	retries chan *retry        // from Write to Run
 }
 
 var (
@@ -28,7 +26,7 @@ var (
 )
 
 func newOutput(env plugin.Env, c *config) (plugin.BufferedOutput, error) {
-	o := &output{config: c, running: make(chan struct{}), ignored: ignoredErrors(env, c.Ignore)}
+	o := &output{config: c, retries: make(chan *retry), ignored: ignoredErrors(env, c.Ignore)}
 	var errs [3]error
 	o.client, errs[0] = newClient(env, c)
 	o.encoder, errs[1] = newEncoder(env, c)
@@ -69,41 +67,25 @@ func (o *output) Negotiate(ctx context.Context) error {
 	return o.setup.early(ctx)
 }
 
-// Run gets to know the server before the first chunk is due, so that few events are encoded twice.
+// Run gets to know the server before the first chunk is due, so that few
+// events are encoded twice, and emits what Encode and Write have for the router.
 func (o *output) Run(ctx context.Context, out plugin.Emitter) {
-	const firstPause, longestPause = time.Second, 30 * time.Second
-	o.emitter = out
-	close(o.running)
-	negotiated := make(chan struct{})
-	go func() {
-		defer close(negotiated)
-		for pause := firstPause; ; pause = min(2*pause, longestPause) {
-			err := o.Negotiate(ctx)
-			if err == nil || ctx.Err() != nil {
-				return
-			}
-			o.log.Warn("the server is not ready; events are buffered", "error", err)
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	o.relayNotices(ctx, out)
-	<-negotiated
+	var negotiating sync.WaitGroup
+	negotiating.Go(func() { o.negotiateEarly(ctx) })
+	o.relay(ctx, out.Stream())
+	negotiating.Wait()
 }
 
-// relayNotices sends @ERROR what Encode has to say about times that it could not read.
-func (o *output) relayNotices(ctx context.Context, out plugin.Emitter) {
-	stream := out.To(plugin.ErrorLabel).Stream()
-	for {
+func (o *output) negotiateEarly(ctx context.Context) {
+	const firstPause, longestPause = time.Second, 30 * time.Second
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := o.Negotiate(ctx)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		o.log.Warn("the server is not ready; events are buffered", "error", err)
 		select {
-		case notice := <-o.notices:
-			stream.Emit(plugin.Ack{}, func(b *event.Batch, _ func()) {
-				b.Tag = o.TimeErrorTag
-				b.Add(b.Now(), notice.Clone(b.Arena))
-			})
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return
 		}

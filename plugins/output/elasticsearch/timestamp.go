@@ -61,31 +61,9 @@ func (enc *encoder) readTime(s *state, e *event.Event, field event.Value) moment
 	}
 	enc.log.Warn("cannot read a time, so the event's own is used", "tag", e.Tag, "error", err)
 	if enc.c.keepRejected {
-		var format event.Value
-		if enc.c.TimeKeyFormat != "" {
-			format = event.String(enc.c.TimeKeyFormat)
-		}
-		select {
-		case enc.notices <- event.Record{
-			{Key: event.NewKey("tag"), Value: event.String(e.Tag)},
-			{Key: event.NewKey("time"), Value: event.Timestamp(e.Time)},
-			{Key: event.NewKey("format"), Value: format},
-			{Key: event.NewKey("value"), Value: excerpt(field)},
-		}:
-		default: // a notice is not worth holding events up for
-		}
+		enc.notify(e, field, err)
 	}
 	return moment{e.Time, time.Local}
-}
-
-// excerpt returns a copy of v that is small and borrows nothing.
-func excerpt(v event.Value) event.Value {
-	const maxExcerpt = 1 << 10
-	a := new(event.Arena)
-	if text := v.Text(a); len(text) > maxExcerpt {
-		return event.String(string(text[:maxExcerpt]))
-	}
-	return v.Clone(a)
 }
 
 // A timeReader reads the times in records, and writes @timestamp.
