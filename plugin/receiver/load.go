@@ -111,9 +111,7 @@ func (s *session) decompress(m *forward.Message, plain *server.Buffer) error {
 	if err := plain.Grow(format.Memory()); err != nil {
 		return err
 	}
-	r := decompress.NewReader(format, m.Entries, int64(s.MaxDecompressed))
-	defer r.Close()
-	switch err := plain.ReadAll(r, s.MaxDecompressed); {
+	switch err := plain.Decompress(format, m.Entries, int64(s.MaxDecompressed)); {
 	case err == nil:
 		m.Entries = plain.Bytes
 	case errors.Is(err, decompress.ErrTooLarge), errors.Is(err, server.ErrStopped):
