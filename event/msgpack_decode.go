@@ -139,6 +139,7 @@ type packDecoder struct {
 	data  []byte
 	at    int
 	eager bool // decode nested values too
+	inKey bool // within an array or map that serves as a key
 }
 
 func (d *packDecoder) header() (class packClass, count int) {
@@ -164,10 +165,25 @@ func (d *packDecoder) record() Record {
 func (d *packDecoder) fields(n, depth int) Record {
 	r := d.arena.Record(n)[:n]
 	for i := range r {
-		r[i].Key = KeyOf(d.value(depth).Text(d.arena))
+		r[i].Key = KeyOf(d.key(depth))
 		r[i].Value = d.value(depth)
 	}
 	return r.Dedupe()
+}
+
+// key returns a key as text. An array or map that is a key within such a key stays
+// packed: each level would escape the text of the last, and so double its length.
+func (d *packDecoder) key(depth int) []byte {
+	if headers[d.data[d.at]].class < packArray {
+		return d.value(depth).Text(d.arena)
+	}
+	size, _ := MessagePackSize(d.data[d.at:])
+	packed := d.take(size)
+	if d.inKey {
+		return packed
+	}
+	inner := packDecoder{arena: d.arena, data: packed, eager: true, inKey: true}
+	return inner.value(0).Text(d.arena)
 }
 
 func (d *packDecoder) value(depth int) Value {

@@ -142,6 +142,14 @@ func TestDeepRecordFailsAlone(t *testing.T) {
 	}
 }
 
+func TestMapsAsKeysStaySmall(t *testing.T) {
+	expect(t, strict, "\x93\xa1a\x01\x81\x81\xa1k\x01\x02", `a 1.0 {"{\"k\" => 1}":2}`)
+	nested := strings.Repeat("\x81", 100) + "\xa1k" + strings.Repeat("\x01", 100)
+	if got := read(strict, "\x93\xa1a\x01"+nested, 1); len(got) != 1 || len(got[0]) > 10*len(nested) {
+		t.Errorf("got %.200q", got)
+	}
+}
+
 func TestRules(t *testing.T) {
 	messages := []string{`["a",0,{}]`, `["b",[[0,{}]]]`}
 	expectBoth(t, strict, messages, `a now {}`, `b 0.0 {}`)
