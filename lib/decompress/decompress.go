@@ -116,7 +116,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 }
 
 func (r *Reader) explain(err error) error {
-	if err == nil || err == io.EOF {
+	if err == nil || errors.Is(err, io.EOF) {
 		return err
 	}
 	return fmt.Errorf("invalid %s data: %w", r.format, err)
@@ -140,7 +140,7 @@ func Append(dst []byte, format Format, src []byte, limit int64) ([]byte, error) 
 		}
 		n, err := r.Read(dst[len(dst):cap(dst)])
 		dst = dst[:len(dst)+n]
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return dst, nil
 		}
 		if err != nil {

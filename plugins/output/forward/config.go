@@ -106,8 +106,8 @@ type TLS struct {
 	_ plugin.Unsupported `param:"tls_cert_logical_store_name" doc:"It concerns Windows only; use tls_cert_path."`
 }
 
-// config reads the certificates. It returns nil for plain TCP.
-func (t *TLS) config() (*tls.Config, error) {
+// tlsConfig reads the certificates. It returns nil for plain TCP.
+func (t *TLS) tlsConfig() (*tls.Config, error) {
 	if t.Transport != "tls" {
 		return nil, nil
 	}

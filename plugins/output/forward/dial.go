@@ -110,7 +110,7 @@ func (n *node) shakeHands(l *link, deadline time.Time) error {
 		return err
 	}
 	if n.tls != nil {
-		secure := tls.Client(l.socket, n.tlsConfig())
+		secure := tls.Client(l.socket, n.ownTLS())
 		if err := secure.Handshake(); err != nil {
 			return fmt.Errorf("TLS handshake: %w", err)
 		}
@@ -136,7 +136,8 @@ func (n *node) shakeHands(l *link, deadline time.Time) error {
 	return l.SetDeadline(time.Time{})
 }
 
-func (n *node) tlsConfig() *tls.Config {
+// ownTLS returns the TLS settings with the name that this server must have.
+func (n *node) ownTLS() *tls.Config {
 	config := n.tls.Clone()
 	config.ServerName = strings.Trim(n.Host, "[]")
 	if _, err := netip.ParseAddr(config.ServerName); err == nil && n.Name != "" {

@@ -22,7 +22,7 @@ type output struct {
 
 // New builds the output.
 func New(env plugin.Env, c Config) (plugin.BufferedOutput, error) {
-	secure, err := c.TLS.config()
+	secure, err := c.tlsConfig()
 	if err != nil {
 		return nil, &plugin.ParamError{Param: "transport", Err: err}
 	}

@@ -47,6 +47,12 @@ func (s *socket) Write(p []byte) (written int, err error) {
 
 func isTimeout(err error) bool { return errors.Is(err, os.ErrDeadlineExceeded) }
 
+// Close lets TLS set its own short deadline for saying goodbye.
+func (l *link) Close() error {
+	l.socket.patience = 0
+	return l.Conn.Close()
+}
+
 // abort ends whatever is being done with l.
 func (l *link) abort() { l.socket.Close() }
 

@@ -86,8 +86,10 @@ func (m *message) writeTo(w io.Writer) error {
 	if _, err := w.Write(m.AppendHead(nil, uint32(size))); err != nil {
 		return err
 	}
-	if _, err := io.Copy(w, entries); err != nil {
+	if n, err := io.Copy(w, entries); err != nil {
 		return err
+	} else if n != size {
+		return fmt.Errorf("the chunk yields %d bytes, not %d", n, size)
 	}
 	_, err := w.Write(m.AppendTail(nil))
 	return err

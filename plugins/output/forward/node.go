@@ -53,14 +53,23 @@ func newNode(s *settings, server Server, r resolver) *node {
 	return n
 }
 
-// send returns nil once m counts as delivered. A connection in any doubt is not used again.
-func (n *node) send(ctx context.Context, m *message) (err error) {
-	l := n.kept.take()
-	if l == nil {
-		if l, err = n.connect(ctx, true); err != nil {
+// send returns nil once m counts as delivered.
+func (n *node) send(ctx context.Context, m *message) error {
+	if l := n.kept.take(); l != nil {
+		// A server may close a kept connection just as it is taken up again, which is no failure of its.
+		if err := n.sendOn(ctx, l, m); !errors.Is(err, errNoAck) && !isClosed(err) {
 			return err
 		}
 	}
+	l, err := n.connect(ctx, true)
+	if err != nil {
+		return err
+	}
+	return n.sendOn(ctx, l, m)
+}
+
+// sendOn takes l over. A connection in any doubt is not used again.
+func (n *node) sendOn(ctx context.Context, l *link, m *message) (err error) {
 	disarm := context.AfterFunc(ctx, l.abort)
 	if err = l.send(m); err == nil {
 		err = n.confirm(l, m)
@@ -146,5 +155,5 @@ func (n *node) part(l *link, m *message) error {
 
 // isClosed counts a reset too, since that is how Fluentd closes.
 func isClosed(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
