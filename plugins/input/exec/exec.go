@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/runnel-log/runnel/lib/charset"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/child"
 )
@@ -16,9 +17,10 @@ func init() {
 
 // Config holds the parameters of the exec input.
 type Config struct {
-	Command     string        `param:"command,required" doc:"The command, for /bin/sh."`
-	RunInterval time.Duration `param:"run_interval" doc:"Run it each time this much has passed. Without it, the command runs once, at the start."`
-	ConnectMode string        `param:"connect_mode" default:"read" enum:"read,read_with_stderr" doc:"Whether standard error is read as output too, rather than logged at the debug level."`
+	Command     string          `param:"command,required" doc:"The command, for /bin/sh."`
+	RunInterval time.Duration   `param:"run_interval" doc:"Run it each time this much has passed. Without it, the command runs once, at the start."`
+	ConnectMode string          `param:"connect_mode" default:"read" enum:"read,read_with_stderr" doc:"Whether standard error is read as output too, rather than logged at the debug level."`
+	Encoding    charset.Charset `param:"encoding" doc:"The encoding of the output, which is converted to UTF-8. By default its bytes stay as they are."`
 	child.Events
 }
 
@@ -66,7 +68,7 @@ func (in *input) runOnce(ctx context.Context, stream plugin.Stream) {
 	}.Start()
 	if err == nil {
 		defer context.AfterFunc(ctx, process.Terminate)()
-		in.Emit(stream, process.Output())
+		in.Emit(stream, in.Encoding.Reader(process.Output()))
 		err = process.Wait()
 	}
 	if err != nil && ctx.Err() == nil {
