@@ -58,6 +58,8 @@ type Env interface {
 	ListenPacket(network, address string) (net.PacketConn, error)
 	// CountDropped records the loss of input that never became an event, such as a line over a stated limit.
 	CountDropped(events int)
+	// Plugins returns the counters of every plugin. Call it from Run.
+	Plugins() []Status
 }
 
 // System holds what <system> and the command line set for all plugins.

@@ -1,0 +1,148 @@
+package buffer
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/runnel-log/runnel/plugin"
+)
+
+const (
+	longestRetryAfter = 10 * time.Minute
+	slowFlush         = 20 * time.Second
+)
+
+func (b *Buffer) startFlushes(now time.Time) {
+	p := b.policy
+	if p.Keep || b.stopped {
+		return
+	}
+	threads := p.FlushThreadCount
+	if b.retry.failing() {
+		if threads = 1; b.retry.next.After(now) {
+			b.wakeAt(b.retry.next)
+			return
+		}
+	}
+	for b.inFlight < threads {
+		// A chunk is sealed only when it can move on, so an outage makes full chunks and not many.
+		switch {
+		case len(b.queue) == 0 && (b.hurry > 0 || b.writer.err != nil):
+			b.sealDue(never)
+		case len(b.queue) == 0 || !b.retry.failing():
+			b.sealDue(now)
+		}
+		if len(b.queue) == 0 {
+			if len(b.stage) > 0 {
+				b.wakeAt(b.stage[0].due)
+			}
+			return
+		}
+		go b.flush(b.takeOff(b.dequeue()), !b.policy.secondaryTime(b.retry).After(now))
+	}
+}
+
+// takeOff starts an attempt on a chunk that has left the queue.
+func (b *Buffer) takeOff(c *chunk) *attempt {
+	c.inFlight, c.users, b.inFlight, b.pinned = true, c.users+1, b.inFlight+1, b.pinned+c.memory
+	b.policy.flushes.Add(1)
+	return &attempt{buffer: b, policy: b.policy, chunk: c, view: b.viewOf(c), wasFailing: b.retry.failing()}
+}
+
+// land ends an attempt. A chunk that is not done goes back to the front of the queue.
+func (b *Buffer) land(a *attempt, done bool) {
+	c := a.chunk
+	c.inFlight, b.inFlight, b.pinned = false, b.inFlight-1, b.pinned-c.memory
+	if done {
+		b.finish(c)
+	} else {
+		at := slices.IndexFunc(b.queue, func(other *chunk) bool { return other.id > c.id })
+		if at < 0 {
+			at = len(b.queue)
+		}
+		b.queue = slices.Insert(b.queue, min(at, a.policy.FlushThreadCount-1), c)
+		b.saveProgress(a)
+	}
+	b.leave(c)
+	a.policy.flushes.Done()
+	b.schedule()
+}
+
+// saveProgress notes in a chunk's file which events are done with, so that a restart does not send them again.
+func (b *Buffer) saveProgress(a *attempt) {
+	if c := a.chunk; a.settled > 0 && c.foreign == nil && b.dir != "" {
+		if c.progress = slices.Clone(c.settled); c.stored > 0 {
+			b.persist(c, time.Now(), time.Time{})
+		}
+	}
+}
+
+func (b *Buffer) flush(a *attempt, useSecondary bool) {
+	started := time.Now()
+	err := a.open()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		a.policy.Log.Error("a chunk's file has vanished", "error", err)
+		a.view.fileSize = 0
+		if err = a.open(); err == nil {
+			err = a.run(useSecondary)
+		}
+	case err == nil:
+		err = a.run(useSecondary)
+	}
+	a.view.close()
+	took := time.Since(started)
+	b.WriteTime.Add(int64(took))
+	if took > slowFlush {
+		a.policy.Log.Warn("a flush was slow", "seconds", took.Round(time.Second).Seconds())
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case err == nil && b.retry.failing() && a.wasFailing:
+		a.policy.Log.Warn("retry succeeded.", "chunk_id", a.chunk.id)
+		b.retry = retry{}
+	case err != nil && b.ctx.Err() == nil && a.policy == b.policy:
+		b.noteFailure(a, err)
+	}
+	b.land(a, err == nil)
+}
+
+func (b *Buffer) noteFailure(a *attempt, err error) {
+	p, now := a.policy, time.Now()
+	b.Retries.Add(1)
+	if b.retry.failing() && !a.wasFailing {
+		return // another flush met the same outage first
+	}
+	if a.settled > 0 {
+		b.retry = retry{} // the server takes some events, so do not back off further
+	}
+	var atLeast time.Duration
+	if delayed, ok := errors.AsType[*plugin.Delayed](err); ok {
+		atLeast = min(delayed.Wait, longestRetryAfter)
+	}
+	b.retry = p.failed(b.retry, now, atLeast)
+	if !p.exhausted(b.retry, now) {
+		p.Log.Warn("failed to flush the buffer.", "retry_times", b.retry.times, "next_retry_time", b.retry.next, "chunk", a.chunk.id, "error", err)
+		return
+	}
+	p.Log.Error("the retry limit is reached, so the queued chunks are given up", "retry_times", b.retry.times, "chunks", len(b.queue)+1, "error", err)
+	b.retry, a.chunk.doomed = retry{}, err
+	for _, c := range b.queue {
+		c.doomed = err
+	}
+}
+
+// Flush makes every chunk due, and ends the pause before a retry.
+func (b *Buffer) Flush() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.policy.Keep {
+		b.sealDue(never)
+		b.retry.next = time.Time{}
+		b.schedule()
+	}
+}

@@ -1,0 +1,43 @@
+package plugin
+
+import "time"
+
+// Status is what a plugin has done since the process started. The counts are of events.
+type Status struct {
+	ID     string // its @id, or else a name that lasts through restarts
+	Kind   Kind   // empty for the router, which keeps the events that no <match> takes
+	Type   string
+	Params []Pair // with secrets masked
+
+	Emitted            int64 // brought in by the plugin
+	Received           int64
+	Delivered          int64
+	Filtered           int64 // dropped on purpose
+	Failed             int64 // sent to @ERROR, or made dead letters
+	DeadLetters        int64
+	DeadLettersEvicted int64 // to make room for newer ones
+	Dropped            int64 // lost to a limit or an action that the configuration states
+
+	Buffer *BufferStatus // nil if it has none
+}
+
+// BufferStatus is the state of a buffer.
+type BufferStatus struct {
+	Events                   int64 // in chunks that have been counted: a recovered one is when its turn comes
+	Recovered                int64 // events that were found on disk
+	StagedChunks             int
+	QueuedChunks             int
+	StagedBytes, QueuedBytes int64
+	Limit                    int64
+	Timekeys                 []int64 // of the chunks, in order
+
+	Writes       int64 // of chunks
+	WriteTime    time.Duration
+	Retries      int64
+	FailingSince time.Time // zero if it is not
+	NextRetry    time.Time
+	RetryTimes   int // since then
+}
+
+// Empty reports whether the buffer holds nothing.
+func (s BufferStatus) Empty() bool { return s.StagedChunks+s.QueuedChunks == 0 }
