@@ -140,9 +140,7 @@ func (b *Buffer) noteFailure(a *attempt, err error) {
 func (b *Buffer) Flush() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.policy.Keep {
-		b.sealDue(never)
-		b.retry.next = time.Time{}
-		b.schedule()
-	}
+	b.sealDue(never)
+	b.retry.next = time.Time{}
+	b.schedule()
 }

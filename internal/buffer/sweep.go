@@ -14,13 +14,19 @@ type Stored []byte
 
 func (s Stored) Error() string { return string(s) }
 
-// Sweep empties a buffer that never flushes, but for what is added meanwhile. It gives the events to take,
-// each marked with [Stored], and removes them once take has called done with nil.
-func (b *Buffer) Sweep(take func(b *event.Batch, done func(error))) (err error) {
+// A Moment divides the chunks that exist from those that are yet to be made.
+type Moment string
+
+// Now returns the present moment.
+func Now() Moment { return Moment(newID()) }
+
+// Sweep empties a buffer that never flushes of the chunks made before a moment. It gives the events
+// to take, each marked with [Stored], and removes them once take has called done with nil.
+func (b *Buffer) Sweep(before Moment, take func(b *event.Batch, done func(error))) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.sealDue(never)
-	for last := newID(); len(b.queue) > 0 && b.queue[0].id < last && err == nil; {
+	for len(b.queue) > 0 && b.queue[0].id < string(before) && err == nil {
 		a := b.takeOff(b.dequeue())
 		b.mu.Unlock()
 		if err = a.open(); err == nil {

@@ -70,6 +70,7 @@ func (f *flow) deadLetter(n *node, e *event.Event, reason error) {
 	if f.ownLog {
 		return
 	}
+	f.deadLetters++
 	dead := n.engine.deadLetters(n.home, n)
 	now, mark := time.Now(), postmarks.In(f.batch.Arena)
 	*mark = Postmark{reason.Error(), now.Unix(), f.label.name, f.label.worker, f.filters}

@@ -133,11 +133,7 @@ func (e *Engine) open(p *pipeline) error {
 }
 
 func (e *Engine) assignHomes(p *pipeline) error {
-	owners := make([]state.Owner, len(p.nodes))
-	for i, n := range p.nodes {
-		owners[i] = n.owner
-	}
-	for i, folder := range e.root.Assign(owners) {
+	for i, folder := range e.root.Assign(p.owners()) {
 		h := e.homes[folder.Path]
 		if h == nil {
 			h = &home{Folder: folder}

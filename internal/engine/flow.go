@@ -22,6 +22,8 @@ type flow struct {
 	rejected bool // the events come out of a buffer
 	ownLog   bool // the events are runnel's log lines, which may neither wait nor cause more
 
+	deadLetters int64 // how many it has made
+
 	place
 	batch *event.Batch
 	views []*event.Batch // what plugins see of the batch: one for each that is being called

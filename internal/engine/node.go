@@ -31,11 +31,11 @@ type node struct {
 	parser  plugin.Parser // of an input, for replaying its dead letters
 
 	// For a plugin.BufferedOutput.
-	target    *buffer.Target
-	secondary *node
-	direct    bool // it has no buffer of its own
-	policy    *buffer.Policy
-	buffer    *buffer.Buffer
+	target      *buffer.Target
+	isSecondary bool
+	direct      bool // it has no buffer of its own
+	policy      *buffer.Policy
+	buffer      *buffer.Buffer
 
 	home     *home
 	opened   bool

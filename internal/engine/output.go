@@ -45,8 +45,8 @@ func (b *builder) finishOutput(n *node, secondaries []*config.Section, in scope)
 		}
 		inherited := *section
 		inherited.Traits = plugin.Traits{}
-		if n.secondary = b.node(plugin.KindOutput, sub, scope{in.label, n.emitsTo, in.pattern + " secondary", &inherited}); n.secondary != nil {
-			n.policy.Secondary = n.secondary.target
+		if secondary := b.node(plugin.KindOutput, sub, scope{in.label, n.emitsTo, in.pattern + " secondary", &inherited}); secondary != nil {
+			n.policy.Secondary, secondary.isSecondary = secondary.target, true
 		}
 	}
 }

@@ -73,6 +73,7 @@ func each[T any](items []T, do func(T)) {
 func (e *Engine) persistDeadLetters(ctx context.Context) {
 	for _, h := range e.homes {
 		if dead := h.dead.Load(); dead != nil {
+			dead.Flush()          // ends its last chunk, so that a sweep leaves later dead letters alone
 			_ = dead.Persist(ctx) // a failure is logged, and holds back the receipts
 		}
 	}

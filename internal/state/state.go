@@ -79,6 +79,12 @@ func exists(path string) bool {
 // Scope returns the folder of this configuration.
 func (r Root) Scope() string { return filepath.Join(r.Path, r.scope) }
 
+// Covers reports whether a folder is this configuration's, and not that of another which shares the root.
+func (r Root) Covers(f Folder) bool {
+	scope := filepath.Base(filepath.Dir(f.Path))
+	return scope == r.scope || scope == idScope
+}
+
 // Create makes the folder, for its owner only, and checks that it can be written.
 // Missing parents get parentMode, since users' own files may go there too.
 func (r Root) Create(parentMode fs.FileMode) error {
