@@ -43,9 +43,6 @@ func New(env plugin.Env, c Config) (plugin.BufferedOutput, error) {
 	o := &output{Config: c}
 	buffer := &o.Buffer
 	buffer.Traits = plugin.Traits{Formatted: true, WholeChunks: !c.Append, FluentdPath: c.Path}
-	if buffer.Path == "" && buffer.Type != "memory" {
-		buffer.Type = "" // Fluentd would buffer among the output's files; the state folder is the place for that
-	}
 	path, err := c.pathTemplate()
 	if err != nil {
 		return nil, &plugin.ParamError{Param: "path", Err: err}
