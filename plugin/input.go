@@ -66,6 +66,12 @@ type Parser interface {
 	Parse(b *event.Batch, text []byte) error
 }
 
+// A ParserSection is a section that holds a [Parser] and has settings of its own.
+// Embed it in the section's struct.
+type ParserSection struct {
+	Parser Parser
+}
+
 // ErrNoMatch is what a parser returns for text that does not fit its pattern.
 var ErrNoMatch = errors.New("pattern not matched")
 

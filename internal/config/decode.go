@@ -107,6 +107,10 @@ func (d *Decoder) decode(s *Section, v reflect.Value, defaults Defaults, owner s
 		if store := d.NewStore(s); store != nil { // the store reports what neither of them knows
 			v.FieldByIndex(field.Index).Set(reflect.ValueOf(plugin.StoreSection{Store: store}))
 		}
+	} else if field, ok := v.Type().FieldByName("ParserSection"); ok && field.Type == reflect.TypeFor[plugin.ParserSection]() {
+		if parser, ok := d.Plugin(plugin.KindParser, s, nil).(plugin.Parser); ok {
+			v.FieldByIndex(field.Index).Set(reflect.ValueOf(plugin.ParserSection{Parser: parser}))
+		}
 	} else {
 		d.Report.Unused(s, fields, owner)
 	}

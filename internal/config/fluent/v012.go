@@ -209,7 +209,7 @@ func (s oldSection) types(into *config.Section) {
 
 // patterns handles the sections of multi_format, whose only spelling is the flat one.
 func (s oldSection) patterns() {
-	for _, pattern := range s.Named("pattern") {
+	for _, pattern := range s.Named("pattern", "format") {
 		if pattern.Param("@type") == nil {
 			oldSection{pattern, s.report}.parserType(pattern)
 		}
