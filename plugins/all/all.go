@@ -46,6 +46,7 @@ import (
 	_ "github.com/runnel-log/runnel/plugins/parser/json"
 	_ "github.com/runnel-log/runnel/plugins/parser/ltsv"
 	_ "github.com/runnel-log/runnel/plugins/parser/msgpack"
+	_ "github.com/runnel-log/runnel/plugins/parser/multiformat"
 	_ "github.com/runnel-log/runnel/plugins/parser/multiline"
 	_ "github.com/runnel-log/runnel/plugins/parser/nginx"
 	_ "github.com/runnel-log/runnel/plugins/parser/none"
