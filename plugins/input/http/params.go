@@ -146,7 +146,7 @@ func (f *form) readMultipart(contentType string, body []byte) error {
 	parts := multipart.NewReader(bytes.NewReader(body), attributes["boundary"])
 	for {
 		part, err := parts.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form that is cut short
+		if err == io.EOF { // a wrapped EOF is a form that is cut short
 			return nil
 		}
 		if err != nil {
@@ -211,7 +211,7 @@ func (r *request) headerFields() (fields event.Record, err error) {
 }
 
 func fieldName(a *event.Arena, prefix string, name []byte) event.Key {
-	text := append(a.Alloc(len(prefix) + len(name))[:0], prefix...)
+	text := append(a.Scratch(), prefix...)
 	for _, c := range name {
 		switch {
 		case c == '-':
@@ -221,5 +221,5 @@ func fieldName(a *event.Arena, prefix string, name []byte) event.Key {
 		}
 		text = append(text, c)
 	}
-	return event.KeyOf(text)
+	return event.KeyOf(a.Keep(text))
 }
