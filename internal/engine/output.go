@@ -44,7 +44,7 @@ func (b *builder) finishOutput(n *node, secondaries []*config.Section, in scope)
 			sub.Put(&config.Param{Name: "@type", Value: n.owner.Type, Pos: sub.Pos})
 		}
 		inherited := *section
-		inherited.Traits = plugin.Traits{}
+		inherited.Traits, inherited.Secondary = plugin.Traits{}, true
 		if secondary := b.node(plugin.KindOutput, sub, scope{in.label, n.emitsTo, in.pattern + " secondary", &inherited}); secondary != nil {
 			n.policy.Secondary, secondary.isSecondary = secondary.target, true
 		}
