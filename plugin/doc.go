@@ -22,7 +22,7 @@
 //	alias:"old"          another name
 //	deprecated:"advice"  accepted with a warning
 //	defaults:"a=1;b=2"   on a section or an embedded struct, overrides the defaults
-//	                     within; the names may include @type and @arg
+//	                     within; the names may include @type and @arg, and "a=" leaves a without one
 //	doc:"Sentence."      what it does
 //
 // A parameter is a string, bool, int, int64, float64, [time.Duration], [Size],
@@ -30,6 +30,7 @@
 // such as [event.Path]; or a slice of these, written as JSON or with commas; or
 // a pointer to one, which is nil when the parameter is absent. [Unneeded] and
 // [Unsupported] declare the parameters that are known but not implemented.
+// A parameter of type [Formatter] names one that is built from the same section.
 //
 // A section is a struct (filled with defaults when absent), a pointer to one
 // (nil when absent) or a slice of them; or another plugin: a [Parser],

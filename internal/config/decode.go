@@ -96,7 +96,7 @@ func (d *Decoder) decode(s *Section, v reflect.Value, defaults Defaults, owner s
 			d.sections(s, f, target, owner)
 		case f.Numbered:
 			d.numbered(s, f, target)
-		case f.Name != "*":
+		case f.Name != "*" && PluginKind(f.Type) == "":
 			d.param(s, f, target, owner)
 		}
 	}
@@ -111,6 +111,8 @@ func (d *Decoder) decode(s *Section, v reflect.Value, defaults Defaults, owner s
 		if parser, ok := d.Plugin(plugin.KindParser, s, nil).(plugin.Parser); ok {
 			v.FieldByIndex(field.Index).Set(reflect.ValueOf(plugin.ParserSection{Parser: parser}))
 		}
+	} else if i := slices.IndexFunc(fields, func(f Field) bool { return !f.IsSection && PluginKind(f.Type) != "" }); i >= 0 {
+		d.delegate(s, fields[i], v.FieldByIndex(fields[i].Index)) // and so does this plugin
 	} else {
 		d.Report.Unused(s, fields, owner)
 	}
@@ -118,6 +120,17 @@ func (d *Decoder) decode(s *Section, v reflect.Value, defaults Defaults, owner s
 		d.prepare(s, v)
 	}
 	return d.Report.errors == before
+}
+
+// delegate builds the plugin that a parameter names, from the section that holds the parameter.
+func (d *Decoder) delegate(s *Section, f Field, target reflect.Value) {
+	inner := *s
+	inner.Params = slices.DeleteFunc(slices.Clone(s.Params), func(p *Param) bool { return p.Name == "@type" || p.Name == f.Name })
+	if p := s.Param(f.Name); p != nil {
+		inner.Put(&Param{Name: "@type", Value: p.Value, State: p.State, Pos: p.Pos, Origin: p})
+	}
+	f.Defaults = Defaults{"@type": f.Default}
+	d.section(&inner, f, target)
 }
 
 func takeRest(s *Section) (pairs []plugin.Pair) {

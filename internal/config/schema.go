@@ -78,7 +78,7 @@ func declared(sf reflect.StructField, defaults Defaults) (Field, bool) {
 	if isSection {
 		f.Defaults = parseDefaults(sf.Tag.Get("defaults"))
 	} else if f.Default, f.HasDefault = defaults[f.Name]; f.HasDefault {
-		f.Required = false
+		f.Required, f.HasDefault = false, f.Default != ""
 	} else {
 		f.Default, f.HasDefault = sf.Tag.Lookup("default")
 	}
