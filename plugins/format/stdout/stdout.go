@@ -4,6 +4,7 @@ package stdout
 import (
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/formatting"
 	"github.com/runnel-log/runnel/plugin/timeopt"
 )
 
@@ -13,24 +14,23 @@ func init() {
 
 // Config holds the parameters of the stdout formatter.
 type Config struct {
-	Record     string `param:"output_type" default:"json" enum:"json" doc:"The format of the record."`
-	TimeFormat string `param:"time_format" default:"%Y-%m-%d %H:%M:%S.%N %z" doc:"How the time is spelled, in strftime directives."`
+	Record     plugin.Formatter `param:"output_type" default:"json" doc:"The format of the record. Its parameters go in this same section."`
+	TimeFormat string           `param:"time_format" default:"%Y-%m-%d %H:%M:%S.%N %z" doc:"How the time is spelled, in strftime directives."`
 }
 
 type formatter struct {
-	time *timeopt.Formatter
+	record plugin.Formatter
+	time   *timeopt.Formatter
 }
 
 // New returns a stdout formatter.
 func New(_ plugin.Env, c Config) (plugin.Formatter, error) {
 	local := timeopt.Options{TimeFormat: c.TimeFormat}
-	return &formatter{local.NewFormatter(timeopt.String)}, nil
+	return &formatter{c.Record, local.NewFormatter(timeopt.String)}, nil
 }
 
 func (f *formatter) Format(w *plugin.Encoder, e *event.Event, r event.Record) error {
 	w.Bytes = append(f.time.Append(w.Bytes, e.Arena(), e.Time), ' ')
 	w.Bytes = append(append(w.Bytes, e.Tag...), ": "...)
-	w.JSON(r)
-	w.Bytes = append(w.Bytes, '\n')
-	return nil
+	return formatting.AsLine(f.record, w, e, r)
 }
