@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"log/slog"
 	"net"
@@ -69,4 +70,5 @@ type System struct {
 	Workers        int
 	FilePermission fs.FileMode // for files that users read; state is always private
 	DirPermission  fs.FileMode
+	LogOutput      io.Writer // standard output, or the log file if there is one
 }

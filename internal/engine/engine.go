@@ -64,7 +64,7 @@ func New(log *logging.Log, pool *buffer.Pool) *Engine {
 
 func (e *Engine) systemFor(s System, worker int) plugin.System {
 	return plugin.System{
-		Hostname: e.hostname, WorkerID: worker, Workers: s.Workers,
+		Hostname: e.hostname, WorkerID: worker, Workers: s.Workers, LogOutput: e.log,
 		FilePermission: fs.FileMode(s.FilePermission), DirPermission: s.dirMode(),
 	}
 }

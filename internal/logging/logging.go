@@ -93,6 +93,13 @@ func (l *Log) SetOutput(out io.Writer) {
 	l.out = out
 }
 
+// Write puts text between the log's lines, as it is.
+func (l *Log) Write(text []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.out.Write(text)
+}
+
 // SetFormat changes how later lines are written.
 func (l *Log) SetFormat(f Format) {
 	l.mu.Lock()

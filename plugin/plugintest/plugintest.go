@@ -49,7 +49,7 @@ func (loadEnv) Log() *slog.Logger { return logging.New(io.Discard).Logger("", ni
 
 func (loadEnv) System() plugin.System {
 	hostname, _ := os.Hostname()
-	return plugin.System{Hostname: hostname, Workers: 1, FilePermission: 0o644, DirPermission: 0o755}
+	return plugin.System{Hostname: hostname, Workers: 1, FilePermission: 0o644, DirPermission: 0o755, LogOutput: io.Discard}
 }
 
 // Add appends an event whose record is given as JSON.
