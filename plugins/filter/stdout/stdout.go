@@ -4,7 +4,6 @@ package stdout
 import (
 	"io"
 	"log/slog"
-	"os"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -28,7 +27,7 @@ type filter struct {
 
 // New returns a stdout filter.
 func New(env plugin.Env, c Config) (plugin.Filter, error) {
-	return &filter{Config: c, out: os.Stdout, log: env.Log()}, nil
+	return &filter{Config: c, out: env.System().LogOutput, log: env.Log()}, nil
 }
 
 func (f *filter) Filter(flow plugin.Flow, b *event.Batch) {

@@ -32,9 +32,12 @@ type output struct {
 }
 
 // New returns a stdout output.
-func New(_ plugin.Env, c Config) (plugin.BufferedOutput, error) {
+func New(env plugin.Env, c Config) (plugin.BufferedOutput, error) {
 	c.Buffer.Traits = plugin.Traits{Direct: true, Formatted: true}
-	return &output{Config: c, out: os.Stdout}, nil
+	if c.UseLogger {
+		return &output{c, env.System().LogOutput}, nil
+	}
+	return &output{c, os.Stdout}, nil
 }
 
 func (o *output) Buffering() *plugin.Buffering { return &o.Buffer }
