@@ -54,28 +54,33 @@ func (o *Options) Now(b *event.Batch) event.Time {
 
 // Add takes the time out of r, converts the other fields, and adds the event to b. It takes over r.
 func (o *Options) Add(b *event.Batch, r event.Record) error {
-	t, i := event.NoTime, -1
+	t, r, err := o.takeTime(b, r)
+	if err == nil && o.Converts() {
+		err = o.Convert(b.Arena, r)
+	}
+	if err == nil {
+		b.Add(t, r)
+	}
+	return err
+}
+
+func (o *Options) takeTime(b *event.Batch, r event.Record) (event.Time, event.Record, error) {
+	i := -1
 	if o.TimeKey != nil {
 		i = r.Index(*o.TimeKey)
 	}
 	if i < 0 {
-		t = o.Now(b)
-	} else {
-		var err error
-		if t, err = o.TimeParser.Parse(b.Arena, r[i].Value); err != nil {
-			return err
-		}
-		if !o.KeepTimeKey {
-			r = append(r[:i], r[i+1:]...)
-		}
+		return o.Now(b), r, nil
 	}
-	if o.Converts() {
-		if err := o.Convert(b.Arena, r); err != nil {
-			return err
-		}
+	t, err := o.TimeParser.Parse(b.Arena, r[i].Value)
+	switch {
+	case o.KeepTimeKey:
+	case i == 0: // the usual place, from which nothing need move
+		r = r[1:]
+	default:
+		r = append(r[:i], r[i+1:]...)
 	}
-	b.Add(t, r)
-	return nil
+	return t, r, err
 }
 
 // Converts reports whether [Options.Convert] has anything to do.

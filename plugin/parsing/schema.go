@@ -39,7 +39,8 @@ func (o *Options) Schema(keys []event.Key) *Schema {
 // Add adds to b the event whose field i is text[spans[2*i]:spans[2*i+1]].
 // A field that starts at -1 is left out, as a group that took no part in a match is.
 func (s *Schema) Add(b *event.Batch, text []byte, spans []int) (err error) {
-	o, t := s.options, event.NoTime
+	var t event.Time
+	o := s.options
 	if s.time < 0 || spans[2*s.time] < 0 {
 		t = o.Now(b)
 	} else if t, err = o.TimeParser.ParseText(b.Arena, text[spans[2*s.time]:spans[2*s.time+1]]); err != nil {

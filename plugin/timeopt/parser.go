@@ -57,11 +57,13 @@ func (o *Options) newMixedParser(env plugin.Env) (*Parser, error) {
 	}
 	p := &Parser{timeType: Mixed, formats: strings.Join(formats, ", ")}
 	for _, format := range formats {
-		choice, err := &Parser{timeType: format}, error(nil)
-		if format != Unixtime && format != Float {
-			if choice, err = o.newTextParser(env, format); err != nil {
-				return nil, err
-			}
+		if format == Unixtime || format == Float {
+			p.choices = append(p.choices, &Parser{timeType: format})
+			continue
+		}
+		choice, err := o.newTextParser(env, format)
+		if err != nil {
+			return nil, err
 		}
 		p.choices = append(p.choices, choice)
 	}

@@ -68,7 +68,13 @@ func (f *filter) Filter(flow plugin.Flow, b *event.Batch) {
 	if grown != nil {
 		b.Events = grown
 	}
+	if cap(parsed.Events) > maxKeptEvents {
+		parsed.Events = nil
+	}
 }
+
+// maxKeptEvents stops one huge array from holding memory for good.
+const maxKeptEvents = 1024
 
 func (f *filter) parse(parsed *event.Batch, e *event.Event) error {
 	v, _ := e.Get(f.Key)

@@ -168,10 +168,7 @@ func with(r event.Record, key event.Key, text []byte) event.Record {
 }
 
 func cutWord(text []byte) (word, rest []byte, ok bool) {
-	if i := bytes.IndexByte(text, ' '); i >= 0 {
-		return text[:i], text[i+1:], true
-	}
-	return text, nil, false
+	return bytes.Cut(text, []byte(" "))
 }
 
 func isDigit(c byte) bool { return c-'0' < 10 }
