@@ -68,6 +68,9 @@ func leadingInt(a *Arena, text []byte) Value {
 func leadingFloat(text []byte) float64 {
 	var space [32]byte
 	number, rest := cutSign(space[:0], text)
+	if digits := bytes.TrimPrefix(rest, []byte(".")); len(digits) == 0 || !isDigit(digits[0]) {
+		return 0 // not -0, even after a minus
+	}
 	number, rest = cutDigits(append(number, '0'), rest)
 	if len(rest) > 0 && rest[0] == '.' {
 		number, rest = cutDigits(append(number, '.'), rest[1:])
