@@ -17,6 +17,8 @@ import (
 type Charset struct {
 	Name  string
 	Codec encoding.Encoding // nil for those that need no conversion
+
+	ascii, binary bool
 }
 
 // standardName translates the names that only Ruby uses.
@@ -50,8 +52,11 @@ func standardName(name string) string {
 func (c *Charset) UnmarshalText(text []byte) error {
 	*c = Charset{Name: string(text)}
 	switch name := standardName(strings.ToLower(c.Name)); name {
-	case "utf-8", "cp65001", "utf8-mac", "utf-8-mac", "ascii-8bit", "binary", "us-ascii", "ascii", "ansi_x3.4-1968", "646",
-		"locale", "external", "filesystem":
+	case "utf-8", "cp65001", "utf8-mac", "utf-8-mac", "locale", "external", "filesystem":
+	case "ascii-8bit", "binary":
+		c.binary = true
+	case "us-ascii", "ascii", "ansi_x3.4-1968", "646":
+		c.ascii = true
 	case "utf-16", "utf-32":
 		return fmt.Errorf("%[1]s needs a byte order: write %[1]sLE or %[1]sBE", c.Name)
 	case "utf-32le", "ucs-4le":

@@ -165,8 +165,7 @@ func fieldAccess(keys []event.Key, general code) code {
 
 // A block is the code between a method call's braces.
 type block struct {
-	params int
-	run    func(m *machine, args []Value) Value
+	run func(m *machine, args []Value) Value
 }
 
 func (c *compiler) block(n *blockNode) *block {
@@ -180,7 +179,7 @@ func (c *compiler) block(n *blockNode) *block {
 	if n.hasNext {
 		body = landing(jumpNext, body)
 	}
-	return &block{len(n.params), func(m *machine, args []Value) Value {
+	return &block{func(m *machine, args []Value) Value {
 		for _, slot := range n.slots {
 			m.slots[slot] = null
 		}
@@ -198,7 +197,7 @@ func (c *compiler) methodBlock(n *callNode) *block {
 		unknown(n.at, "method", n.name, keysOf(c.library.methods))
 	}
 	c.admit(send(n.at, nil, n.name, splat{}), site[:])
-	return &block{1, func(m *machine, args []Value) Value {
+	return &block{func(m *machine, args []Value) Value {
 		if len(args) == 0 {
 			m.raise(argumentError, "no receiver given")
 		}

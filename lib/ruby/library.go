@@ -24,19 +24,59 @@ type definition struct {
 
 func definitions() []definition {
 	tables := func(t ...[]method) [][]method { return t }
-	return []definition{
+	module := func(name string, functions []method) definition {
+		return definition{&class{name, objectClass}, nil, functions}
+	}
+	all := []definition{
 		{kernelModule, nil, kernelFunctions},
-		{objectClass, tables(objectMethods), nil},
+		{objectClass, tables(objectMethods, jsonMethods), nil},
 		{comparableClass, tables(comparableMethods), nil},
+		{enumerableClass, tables(enumerableMethods), nil},
 		{nilClass, tables(nilMethods), nil},
 		{trueClass, tables(booleanMethods), nil},
 		{falseClass, nil, nil},
+		{numericClass, tables(numericMethods), nil},
+		{integerClass, tables(integerMethods), nil},
+		{floatClass, tables(floatMethods), nil},
+		{rationalClass, tables(rationalMethods), nil},
+		{stringClass, tables(stringMethods, letterMethods, searchMethods, encodingMethods), stringFunctions},
+		{symbolClass, tables(symbolMethods), nil},
+		{arrayClass, tables(arrayMethods), arrayFunctions},
 		{hashClass, tables(hashMethods), hashFunctions},
-		{exceptionClass, tables(exceptionMethods), nil},
+		{rangeClass, tables(rangeMethods), nil},
+		{enumeratorClass, tables(enumeratorMethods), nil},
+		{regexpClass, tables(regexpMethods), regexpFunctions},
+		{matchClass, tables(matchMethods), nil},
+		{timeClass, tables(timeMethods, clockMethods, momentMethods), timeFunctions},
+		{dateClass, tables(dateMethods, momentMethods), dateFunctions},
+		{dateTimeClass, tables(dateTimeMethods, clockMethods), dateTimeFunctions},
+		{eventTimeClass, tables(eventTimeMethods), eventTimeFunctions},
+		{uriClass, tables(uriMethods), uriFunctions},
+		{ipAddrClass, tables(ipAddrMethods), ipAddrFunctions},
+		{fileClass, tables(fileMethods), fileFunctions},
+		{exceptionClass, tables(exceptionMethods), exceptionFunctions},
 		{classClass, tables(classMethods), nil},
-		{stringClass, tables(stringMethods), nil},
-		{&class{"Socket", objectClass}, nil, socketFunctions},
+		module("Base64", base64Functions),
+		module("CGI", cgiFunctions),
+		module("Dir", dirFunctions),
+		module("ERB::Util", erbFunctions),
+		module("Fluent::Engine", engineFunctions),
+		module("IO", ioFunctions),
+		module("JSON", jsonFunctions),
+		module("Math", mathFunctions),
+		module("OpenSSL::HMAC", hmacFunctions),
+		module("Process", processFunctions),
+		module("Random", randomFunctions),
+		module("SecureRandom", secureRandomFunctions),
+		module("Socket", socketFunctions),
+		module("URI::DEFAULT_PARSER", uriParserFunctions),
+		module("Yajl", yajlFunctions),
+		module("Zlib", zlibFunctions),
 	}
+	for _, a := range algorithms {
+		all = append(all, module("Digest::"+a.name, digestFunctions), module("OpenSSL::Digest::"+a.name, digestFunctions))
+	}
+	return all
 }
 
 var standardLibrary = sync.OnceValue(func() *library {
@@ -53,16 +93,19 @@ var standardLibrary = sync.OnceValue(func() *library {
 	}
 	for _, d := range definitions() {
 		tables[d.class] = d.methods
-		if _, defined := lib.functions[d.class]; !defined {
-			lib.define(d.class, d.functions)
-		}
+		lib.define(d.class, d.functions)
 	}
-	for k, c := range kindClasses {
+	inherit := func(k kind, c *class) {
 		for ; c != nil; c = c.parent {
 			for _, table := range tables[c] {
-				lib.add(kind(k), table)
+				lib.add(k, table)
 			}
 		}
+	}
+	lib.add(kindEventTime, eventTimeMethods)
+	inherit(kindEventTime, integerClass)
+	for k, c := range kindClasses {
+		inherit(kind(k), c)
 	}
 	return lib
 })
@@ -76,13 +119,20 @@ func (lib *library) define(c *class, functions []method) {
 func (lib *library) add(k kind, table []method) {
 	for i := range table {
 		for name := range strings.FieldsSeq(table[i].names) {
-			if lib.methods[name] == nil {
-				lib.methods[name] = new(site)
-			}
-			if lib.methods[name][k] == nil {
-				lib.methods[name][k] = &table[i]
+			lib.addMethod(k, name, &table[i])
+			if table[i].traits&hasBang != 0 {
+				lib.addMethod(k, name+"!", bang(&table[i], name))
 			}
 		}
+	}
+}
+
+func (lib *library) addMethod(k kind, name string, f *method) {
+	if lib.methods[name] == nil {
+		lib.methods[name] = new(site)
+	}
+	if lib.methods[name][k] == nil {
+		lib.methods[name][k] = f
 	}
 }
 

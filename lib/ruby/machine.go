@@ -37,7 +37,7 @@ type machine struct {
 	mutating bool
 
 	steps, memory int
-	fallbacks     int // default blocks of hashes that are running
+	depth         int // of calls that a value, rather than the source, can nest
 	at            int // in the source, of the call being made
 
 	slots   []Value
@@ -111,6 +111,15 @@ func (m *machine) descend(depth int) {
 		m.raise(argumentError, "a value holds itself, or is nested more than %d deep", event.MaxDepth)
 	}
 }
+
+// enter counts a call that can come to call itself, such as the default block of a hash.
+func (m *machine) enter() {
+	if m.depth++; m.depth > event.MaxDepth {
+		m.raise(limitError, "calls are nested more than %d deep", event.MaxDepth)
+	}
+}
+
+func (m *machine) leave() { m.depth-- }
 
 // raise throws an exception.
 func (m *machine) raise(c *class, format string, args ...any) Value {
@@ -221,8 +230,12 @@ type cacheKey struct {
 // The forms of a cacheKey. A regexp's form is its flags.
 const (
 	formStrftime = -1 - iota
+	formISO8601
 	formStrptime
 	formZone
+	formOffset
+	formCharset
+	formDigest
 	formCharacters
 )
 

@@ -24,6 +24,7 @@ const (
 	argsMore
 
 	mutates      // it changes a string, array or hash
+	hasBang      // it has a twin, with ! after its name, that changes the string
 	quick        // its time does not grow with its receiver
 	enumerates   // without a block it returns an enumerator
 	needsBlock   // without a block it fails
@@ -98,6 +99,8 @@ func (m *machine) send(self Value, name string, args ...Value) Value {
 	if s == nil {
 		m.noMethod(name, self)
 	}
+	defer m.leave()
+	m.enter()
 	base := len(m.stack)
 	m.stack = append(m.stack, args...)
 	result := m.invoke(m.resolve(s, name, self), self, m.stack[base:], nil)

@@ -108,7 +108,7 @@ func (p *parser) combine(at int, left node, op string, right node) node {
 		return negation{send(at, left, "=~", right)}
 	case "=~":
 		if l, ok := left.(literal); ok && l.value.kind() == kindRegexp {
-			return p.namedCaptures(send(at, left, op, right), l.value.regexp().Regexp)
+			return p.namedCaptures(send(at, left, op, right), l.value.regexp())
 		}
 	}
 	return send(at, left, op, right)

@@ -73,10 +73,8 @@ func (m *machine) get(hash, key Value) Value {
 	if missing.block == nil {
 		return missing.value
 	}
-	if m.fallbacks++; m.fallbacks > event.MaxDepth {
-		m.raise(limitError, "the default block of a hash calls itself more than %d deep", event.MaxDepth)
-	}
-	defer func() { m.fallbacks-- }()
+	defer m.leave()
+	m.enter()
 	return m.run(missing.block, hash, key)
 }
 

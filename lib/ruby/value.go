@@ -52,7 +52,7 @@ type object struct {
 	kind   kind
 	opened bool // the content is in text or items, and no longer in the Value's plain
 	frozen bool // shared between goroutines, so nothing may change, not even a cache
-	flag   bool // a range excludes its end; a time is in UTC
+	flag   bool // a range excludes its end
 	text   []byte
 	items  []Value        // elements; for a hash, keys and values in turn
 	index  map[string]int // for a large hash, the places of its keys
@@ -285,6 +285,7 @@ func (m *machine) freeze(v Value, depth int) Value {
 
 // export converts v to what a record can hold. Whatever else there is becomes its text.
 func (m *machine) export(v Value, depth int) event.Value {
+	m.use(len(v.bytes()) + len(v.plain.Encoded())) // as it will when written, however often it is shared
 	if v.obj == nil || !v.obj.opened && v.obj.kind <= kindSymbol {
 		return v.plain
 	}
