@@ -121,6 +121,9 @@ func (d *delivery) redirect(ctx context.Context, a *action, to *destination) err
 	}
 	index, _ := a.fields.Get(indexKey)
 	if d.IndexInURL {
+		if len(index.Bytes()) == 0 {
+			return plugin.Permanent(errors.New("the name of the index is empty"))
+		}
 		to.index, a.fields = string(index.Bytes()), a.fields.Delete(indexKey)
 	}
 	if err := d.down[to.hosts]; err != nil || !d.setup.needsIndices() {
