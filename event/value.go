@@ -39,10 +39,15 @@ const (
 // It is three words, so that it travels in registers. This file is the only
 // one that knows the layout, and the only use of unsafe in the model.
 type Value struct {
-	_    [0]func()      // == would compare addresses; use Equal
-	ptr  unsafe.Pointer // bytes, elements or fields
-	num  uint64         // their count, or the number itself
-	aux  uint32         // nanoseconds of a time, or the length of a number's JSON text
+	_   [0]func()      // == would compare addresses; use Equal
+	ptr unsafe.Pointer // bytes, elements or fields
+	num uint64         // their count, or the number itself
+	traits
+}
+
+// traits are a struct of their own because the compiler keeps a struct in registers only if it has at most four fields.
+type traits struct {
+	aux  uint32 // nanoseconds of a time, or the length of a number's JSON text
 	kind Kind
 	form form
 }
@@ -50,19 +55,19 @@ type Value struct {
 // Bool returns a boolean value.
 func Bool(b bool) Value {
 	if b {
-		return Value{kind: KindBool, num: 1}
+		return Value{traits: traits{kind: KindBool}, num: 1}
 	}
-	return Value{kind: KindBool}
+	return Value{traits: traits{kind: KindBool}}
 }
 
 // Int returns an integer value.
-func Int(n int64) Value { return Value{kind: KindInt, num: uint64(n)} }
+func Int(n int64) Value { return Value{traits: traits{kind: KindInt}, num: uint64(n)} }
 
 // BigInt returns the integer with the given decimal digits, which must not fit an int64.
 func BigInt(digits []byte) Value { return span(KindBigInt, formPlain, digits) }
 
 // Float returns a floating-point value.
-func Float(f float64) Value { return Value{kind: KindFloat, num: math.Float64bits(f)} }
+func Float(f float64) Value { return Value{traits: traits{kind: KindFloat}, num: math.Float64bits(f)} }
 
 // Bytes returns a string value that refers to b.
 func Bytes(b []byte) Value { return span(KindString, formPlain, b) }
@@ -77,7 +82,9 @@ func String(s string) Value {
 }
 
 // Timestamp returns a time value. JSON and text show its whole seconds.
-func Timestamp(t Time) Value { return Value{kind: KindTime, num: uint64(t.Sec), aux: uint32(t.Nsec)} }
+func Timestamp(t Time) Value {
+	return Value{num: uint64(t.Sec), traits: traits{kind: KindTime, aux: uint32(t.Nsec)}}
+}
 
 // Array returns an array value that refers to elements.
 func Array(elements []Value) Value { return span(KindArray, formPlain, elements) }
@@ -86,7 +93,7 @@ func Array(elements []Value) Value { return span(KindArray, formPlain, elements)
 func Map(r Record) Value { return span(KindMap, formPlain, r) }
 
 func span[T any](kind Kind, form form, s []T) Value {
-	return Value{kind: kind, form: form, ptr: unsafe.Pointer(unsafe.SliceData(s)), num: uint64(len(s))}
+	return Value{traits: traits{kind: kind, form: form}, ptr: unsafe.Pointer(unsafe.SliceData(s)), num: uint64(len(s))}
 }
 
 // withJSON remembers a number's text, which saves formatting it again.
