@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -21,6 +22,11 @@ type socket struct {
 	fd      int
 	wait    wait
 	err     error
+
+	// The state of Write.
+	writing sync.Mutex
+	push    func(fd uintptr) bool
+	unsent  []byte
 }
 
 // errWouldBlock is temporary in the eyes of crypto/tls, which can therefore go on after it.
@@ -33,7 +39,7 @@ func newSocket(conn net.Conn, d *deadlines) (*socket, error) {
 	}
 	raw, err := withDescriptor.SyscallConn()
 	s := &socket{Conn: conn, raw: raw, deadlines: d}
-	s.poll = s.try
+	s.poll, s.push = s.try, s.send
 	return s, err
 }
 
@@ -73,7 +79,7 @@ func (s *socket) Read(p []byte) (int, error) {
 		return s.readBlocking(p)
 	}
 	for {
-		switch n, err := syscall.Read(s.fd, p); {
+		switch n, err := readNow(s.fd, p); {
 		case n > 0:
 			return n, nil
 		case err == nil:
@@ -94,6 +100,27 @@ func (s *socket) readBlocking(p []byte) (n int, err error) {
 		return 0, over
 	}
 	return n, err
+}
+
+// Write sends all of p, waiting for room if need be.
+func (s *socket) Write(p []byte) (int, error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.unsent = p
+	err := s.raw.Write(s.push)
+	rest, n := s.unsent, 0
+	if s.unsent = nil; err == nil && len(rest) > 0 {
+		n, err = s.Conn.Write(rest)
+	}
+	return len(p) - len(rest) + n, err
+}
+
+// send makes one attempt. The ordinary write that follows deals with whatever kept it from finishing.
+func (s *socket) send(fd uintptr) (done bool) {
+	if n, err := writeNow(int(fd), s.unsent); err == nil {
+		s.unsent = s.unsent[n:]
+	}
+	return true
 }
 
 // closeInOrder sends a FIN and discards what still arrives. To close with input
