@@ -49,6 +49,10 @@ func (f *Follower) review(t *trail) error {
 		}
 	}
 	for _, x := range t.retired() {
+		if x.handle == nil && x.head.length == 0 && x.next.offset == 0 {
+			f.forgetBlank(x)
+			continue
+		}
 		if !x.missing.remains() {
 			if there, err := f.examine(x); err != nil {
 				return err
@@ -86,6 +90,18 @@ func (f *Follower) reviewLive(t *trail) error {
 	f.retire(t)
 	t.doubt.raise()
 	return nil
+}
+
+// forgetBlank drops a closed file that had no line, since nothing tells it from another that gets its
+// inode. If it has lines by now or before its wait is over, it is found as an unseen generation.
+func (f *Follower) forgetBlank(x *file) {
+	t := x.trail
+	f.forget(x)
+	t.doubt.raise()
+	f.after(f.RotateWait, func() {
+		t.doubt.raise()
+		f.wake(t, time.Now())
+	})
 }
 
 func (f *Follower) retire(t *trail) {
@@ -248,9 +264,10 @@ func (f *Follower) owner(h *handle, path string) (*file, error) {
 // recognises tells x from a later file that was given its inode.
 func (f *Follower) recognises(x *file, h *handle, path string) (bool, error) {
 	switch {
-	case x.head.length == 0 && x.handle == nil && !isRelated(filepath.Base(path), filepath.Base(x.home)):
-		return false, nil
-	case x.finished && x.next.offset == 0 && x.modified != h.modified:
+	case x.finished && x.next.offset == 0:
+		return x.modified == h.modified, nil
+	case x.handle != nil, x.head.length > 0:
+	case x.next.offset == 0, !isRelated(filepath.Base(path), filepath.Base(x.home)):
 		return false, nil
 	}
 	return f.scratch.continues(h, x)

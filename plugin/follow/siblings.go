@@ -11,13 +11,16 @@ import (
 	"time"
 )
 
-// clockSlack is how far the time on a file may lag behind the clock.
-const clockSlack = 2 * time.Second
+const (
+	clockTick  = 10 * time.Millisecond // of the clock that stamps files on a local disk
+	clockSlack = 2 * time.Second       // how far the time on any file may lag
+)
 
 // A listing is the content of a folder. It serves all the searches of one round of the loop.
 type listing struct {
 	dir     string
 	status  status
+	isRacy  bool     // the folder changed so lately that another change may leave its time the same
 	names   []string // sorted
 	byInode map[uint64]string
 }
@@ -40,7 +43,7 @@ func (f *Follower) list(dir string) (*listing, error) {
 	h, err := openHandle(dir)
 	if err == nil {
 		defer h.Close()
-		l.status = h.status
+		l.status, l.isRacy = h.status, time.Since(time.Unix(0, h.modified)).Abs() < clockTick
 		l.names, err = h.Readdirnames(-1)
 	}
 	if err != nil && !isAbsent(err) && !errors.Is(err, fs.ErrPermission) {
@@ -54,7 +57,7 @@ func (f *Follower) list(dir string) (*listing, error) {
 // isCurrent reports whether the folder has stayed as it was listed.
 func (l *listing) isCurrent() bool {
 	now, _ := stat(l.dir)
-	return now == l.status || l.names == nil
+	return now == l.status && !l.isRacy || l.names == nil
 }
 
 func (l *listing) sibling(name string) (sibling, bool) {
@@ -238,6 +241,9 @@ func (f *Follower) passOver(t *trail) {
 		return
 	}
 	for _, s := range f.generations(t, l) {
+		if len(f.byInode[s.inode]) > 0 {
+			continue
+		}
 		x := &file{trail: t, home: t.target, modified: s.modified}
 		f.setNode(x, s.node)
 		x.finished, t.past = true, append(t.past, x)

@@ -33,6 +33,7 @@ type posFile struct {
 	byInode   bool
 	companion follow.StateFile
 	digest    string // of what the file holds now
+	saved     *follow.State // the last state, if it was saved with two digests
 	lock      io.Closer
 }
 
@@ -143,6 +144,7 @@ func formatPositions(positions []follow.Position, byInode bool) []byte {
 func (p *posFile) Save(state *follow.State) error {
 	text := formatPositions(state.Positions(), p.byInode)
 	next := digest(text)
+	p.saved = nil
 	p.companion.Note = next + " " + p.digest
 	if err := p.companion.Save(state); err != nil || next == p.digest {
 		return err
@@ -152,7 +154,17 @@ func (p *posFile) Save(state *follow.State) error {
 		err = os.WriteFile(p.path, text, p.mode) // it is mounted by itself, or its folder is not ours
 	}
 	if err == nil {
-		p.digest = next
+		p.digest, p.saved = next, state
 	}
 	return err
+}
+
+// Close strikes out the earlier digest, so that a user who sets pos_file back to just that is obeyed.
+func (p *posFile) Close() error {
+	defer p.lock.Close()
+	if p.saved == nil {
+		return nil
+	}
+	p.companion.Note = p.digest
+	return p.companion.Save(p.saved)
 }

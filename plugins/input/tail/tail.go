@@ -104,7 +104,7 @@ func (in *input) Close() error {
 		err = in.follower.Close()
 	}
 	if in.posFile != nil {
-		err = errors.Join(err, in.posFile.lock.Close())
+		err = errors.Join(err, in.posFile.Close())
 	}
 	return err
 }
