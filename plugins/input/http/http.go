@@ -109,7 +109,9 @@ func (in *input) exchange(ctx context.Context, c *server.Conn, stream plugin.Str
 
 	answer, err := r.serve(stream)
 	r.releaseBody()
-	if err != nil && !errors.As(err, &answer) {
+	if last, ok := errors.AsType[response](err); ok {
+		answer = last
+	} else if err != nil {
 		return false, err
 	}
 	keepAlive = err == nil && r.keepAlive && (ctx.Err() == nil || c.Buffered() > 0)

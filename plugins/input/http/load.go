@@ -65,8 +65,15 @@ func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufe
 
 func (l *load) readTime() (err error) {
 	l.time = event.NoTime
-	if seconds := event.Bytes(l.form.time).ToFloat(); l.form.time != nil && seconds != 0 {
-		l.time, err = l.in.seconds.Parse(l.batch.Arena, event.Float(seconds))
+	if l.form.time == nil {
+		return nil
+	}
+	seconds := event.Float(event.Bytes(l.form.time).ToFloat())
+	if _, ok := event.TimeOfNumber(seconds); !ok {
+		return fmt.Errorf("the time parameter, %.100q, is beyond any calendar", l.form.time)
+	}
+	if seconds.Float() != 0 { // zero, or no number, means now
+		l.time, err = l.in.seconds.Parse(l.batch.Arena, seconds)
 	}
 	return err
 }
