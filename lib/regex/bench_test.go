@@ -41,6 +41,7 @@ var workloads = []struct {
 	{"escaped-quotes", escapedPattern, (*generator).accessLine, true},
 	{"application", appPattern, (*generator).appLine, true},
 	{"greedy-dots", `^(?<a>.*) \[(?<b>.*)\] (?<c>.*)$`, (*generator).appLine, true},
+	{"lazy-dots", `^(?<a>.*?) \[(?<b>.*?)\] (?<c>.*?)$`, (*generator).appLine, true},
 	{"look-around", `(?<![\w.])(?<pid>(?>\d+)) (?!TRACE)(?<level>\w+) .*?\[`, (*generator).appLine, true},
 	{"first-line", `^\d{4}-\d{2}-\d{2}`, (*generator).appLine, true},
 	{"path", `^\/healthz`, func(g *generator) string { return "/api/" + g.word() }, false},

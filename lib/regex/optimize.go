@@ -16,14 +16,13 @@ func optimize(p *program, known tables, anchored bool) {
 	for _, in := range p.insts {
 		switch in.op {
 		case opSplit, opLoop:
-			in.ways = known.of(first[in.next.id], first[in.alt.id])
+			in.ways, in.word = known.of(first[in.next.id], first[in.alt.id]), in.next.leadingWord()
 		case opSpan:
 			if leadBytes(in.class.set).and(first[in.next.id]) == (byteSet{}) || in.next.pastCaptures().op == opMatch {
 				in.op = opField // nothing could take what it gave back, or would ask for it
 				break
 			}
-			in.ways, in.word = known.of(first[in.next.id], byteSet{}), in.next.leadingWord()
-			in.mark, in.markAt = in.word.rarest()
+			in.ways = known.of(first[in.next.id], byteSet{})
 		}
 	}
 	for _, in := range p.insts {
@@ -32,12 +31,13 @@ func optimize(p *program, known tables, anchored bool) {
 			if in.class = newClass(forcedChars(in), known); len(in.class.set) == 0 {
 				in.op = opSplit
 			}
-		case opField:
+		case opField, opSpan:
 			in.absorbFollowers()
+			in.mark, in.markAt = in.word.rarest()
 		}
 	}
 	for _, in := range p.insts {
-		if field := in.next; in.op == opOpen && field.op == opField && field.slot == noSlot {
+		if field := in.next; in.op == opOpen && (field.op == opField || field.op == opSpan) && field.slot == noSlot {
 			slot, undo := in.slot, in.undo
 			*in = *field
 			in.slot, in.undo = slot, undo
@@ -177,7 +177,7 @@ func forcedChars(loop *inst) syntax.Set {
 	return set
 }
 
-// absorbFollowers lets an opField close its group and take the delimiter too.
+// absorbFollowers lets an opField or an opSpan close its group and take the delimiter too.
 func (in *inst) absorbFollowers() {
 	if in.next.op == opClose {
 		in.closeSlot, in.next = in.next.slot, in.next.next

@@ -22,8 +22,8 @@ const (
 	opWord           // take the bytes of word
 	opLiteral        // take the bytes of literal
 	opChar           // take one character of class
-	opSpan           // take min to max characters of class, and give them back one by one on failure
-	opField          // open slot, take all that opSpan would, close closeSlot, and take word
+	opField          // open slot, take min to max characters of class, close closeSlot, and take word
+	opSpan           // opField, but give the characters back one by one on failure
 	opSplit          // try next, then alt
 	opLoop           // opSplit at the head of a loop, which first skips the characters of class
 	opOpen           // store the position in slot, the first of a pair
@@ -60,11 +60,12 @@ type inst struct {
 	min, max        int32
 	next, alt       *inst
 	// ways says for each byte whether next and alt could take it.
-	ways  *byteTable
+	ways *byteTable
+	// word is, for opSplit and opLoop, what next is known to start with.
 	word  word
 	class class
 
-	// mark, unless markAt is -1, is the byte at that offset of the word that follows an opSpan.
+	// mark, unless markAt is -1, is the byte at that offset of the word of an opSpan.
 	mark   byte
 	markAt int
 

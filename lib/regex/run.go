@@ -21,7 +21,7 @@ func (m *machine) run(p *program, text []byte, start int, slots []int) outcome {
 			slots[0], slots[1] = min(slots[0], pos), pos // \K in a look-ahead can pass the end
 			return matched
 
-		case opField:
+		case opField, opSpan:
 			if in.undo && len(stack) > 0 {
 				stack = m.push(stack, saved(slots, in.slot))
 			}
@@ -44,6 +44,16 @@ func (m *machine) run(p *program, text []byte, start int, slots []int) outcome {
 			}
 			if pos < floor {
 				break
+			}
+			if in.op == opSpan && pos > floor {
+				end := in.giveBack(text, pos, floor)
+				if end < floor {
+					break
+				}
+				if m.steps -= pos - end; end > floor {
+					stack = m.push(stack, frame{in.id, int32(end), int32(floor)})
+				}
+				pos = end
 			}
 			slots[in.closeSlot] = pos
 			fallthrough
@@ -71,27 +81,16 @@ func (m *machine) run(p *program, text []byte, start int, slots []int) outcome {
 				continue
 			}
 
-		case opSpan:
-			floor := pos + int(in.min)
-			if in.max == syntax.Unbounded {
-				pos = in.class.skip(text, pos)
-			} else {
-				pos = in.class.skipAtMost(text, pos, int(in.max))
-			}
-			if end := in.giveBack(text, pos, floor); end >= floor {
-				if m.steps -= pos - end; end > floor {
-					stack = m.push(stack, frame{in.id, int32(end), int32(floor)})
-				}
-				in, pos = in.next, end
-				continue
-			}
-
 		case opLoop:
 			pos = in.class.skip(text, pos)
 			fallthrough
 		case opSplit:
 			switch in.ways.at(text, pos) {
 			case nextWay | altWay:
+				if pos+wordSize <= len(text) && !in.word.fits(load(text, pos)) {
+					in = in.alt
+					continue
+				}
 				stack = m.push(stack, frame{id: in.id, pos: int32(pos)})
 				fallthrough
 			case nextWay:
@@ -211,7 +210,8 @@ func (m *machine) run(p *program, text []byte, start int, slots []int) outcome {
 			case opSpan:
 				if end := left.giveBack(text, pos-1, int(f.floor)); end >= int(f.floor) {
 					m.steps -= pos - end
-					in, pos, stack = left.next, end, append(stack, frame{f.id, int32(end), f.floor})
+					slots[left.closeSlot], stack = end, append(stack, frame{f.id, int32(end), f.floor})
+					in, pos = left.next, end+left.word.size
 				}
 			case opMemo:
 				m.spill.remember(left.row+failures, pos)
@@ -238,7 +238,7 @@ func (in *inst) giveBack(text []byte, pos, floor int) int {
 		}
 		return pos
 	}
-	for pos >= floor && (in.ways.at(text, pos) == 0 || !startsChar(text, pos)) {
+	for pos >= floor && (in.ways.at(text, pos) == 0 || !startsChar(text, pos) || in.word.size > 0 && !in.word.fitsAt(text, pos)) {
 		pos--
 	}
 	return pos
