@@ -163,8 +163,12 @@ func (p *parser) time5424(a *event.Arena, text []byte) (event.Time, error) {
 	return p.stamp5424.ParseText(a, text) // for its error, which names the format that the user knows
 }
 
+// with appends a field within r's capacity. Writing it in place is quicker than copying it there.
 func with(r event.Record, key event.Key, text []byte) event.Record {
-	return append(r, event.Field{Key: key, Value: event.Bytes(text)})
+	r = r[:len(r)+1]
+	last := &r[len(r)-1]
+	last.Key, last.Value = key, event.Bytes(text)
+	return r
 }
 
 func cutWord(text []byte) (word, rest []byte, ok bool) {

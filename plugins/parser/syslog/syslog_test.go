@@ -102,7 +102,7 @@ func TestTheScannersAgreeWithTheirPatterns(t *testing.T) {
 }
 
 func showMatch(names []string, text string, offsets []int) string {
-	var r event.Record
+	r := make(event.Record, 0, mostFields)
 	for i, name := range names {
 		if name != "" && offsets[2*i] >= 0 {
 			value := text[offsets[2*i]:offsets[2*i+1]]
