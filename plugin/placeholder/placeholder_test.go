@@ -39,7 +39,7 @@ func TestExpand(t *testing.T) {
 	for _, c := range []struct{ keys, text, want string }{
 		{"tag", "${tag}/${tag[0]}/${tag[-1]}/${tag[-3]}", "shop.web.access/shop/access/shop"},
 		{"tag", "<${tag[3]}|${tag[-4]}>", "<|>"},
-		{"time", "%Y-%m-%d_%H 100%%", "2023-11-14_22 100%"},
+		{"time", "%Y-%m-%d_%H%Z 100%%", "2023-11-14_22 100%"},
 		{"time a $.b[0]", "${a}%d${$.b[0]}", "%Y14${tag}"},
 		{"", "${chunk_id}", "0f"},
 		{"a", "[${other}]", "[]"},

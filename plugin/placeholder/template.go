@@ -71,7 +71,8 @@ func Compile(text string, buffer *plugin.Buffering, guard Guard) *Template {
 func (t *Template) addText(text string) {
 	switch {
 	case t.buffer.ByTime && strings.Contains(text, "%"):
-		t.parts = append(t.parts, part{kind: timeSlice, text: text, layout: timefmt.NewLayout(text)})
+		layout := timefmt.NewLayout(text).WithoutZoneName() // Fluentd's slices know only their offset
+		t.parts = append(t.parts, part{kind: timeSlice, text: text, layout: layout})
 	case text != "":
 		t.parts = append(t.parts, part{kind: literal, text: text})
 	}

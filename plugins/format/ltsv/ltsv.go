@@ -40,7 +40,8 @@ func (f *formatter) Format(w *plugin.Encoder, e *event.Event, r event.Record) er
 		dst = append(append(dst, r[i].Key.Bytes()...), f.labelDelimiter...)
 		dst = f.appendValue(dst, r[i].Value.Text(e.Arena()))
 	}
-	w.Bytes = append(dst, f.ending...)
+	dst = append(dst, f.ending...)
+	w.Bytes = dst
 	return nil
 }
 

@@ -37,6 +37,7 @@ func (f *formatter) Format(w *plugin.Encoder, e *event.Event, r event.Record) er
 		v, _ := r.Get(key)
 		dst = v.AppendText(dst, e.Arena())
 	}
-	w.Bytes = append(dst, f.ending...)
+	dst = append(dst, f.ending...)
+	w.Bytes = dst
 	return nil
 }
