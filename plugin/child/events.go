@@ -132,8 +132,12 @@ func (r *reading) emit(data []byte, atEnd bool) []byte {
 // next adds the record that data starts with. It returns how many bytes it is done with: 0 if it needs more.
 func (r *reading) next(b *event.Batch, data []byte, atEnd bool) int {
 	const byteOrderMark = "\ufeff"
-	if !r.begun && bytes.HasPrefix(data, []byte(byteOrderMark)) {
+	switch {
+	case r.begun:
+	case bytes.HasPrefix(data, []byte(byteOrderMark)):
 		return len(byteOrderMark)
+	case !atEnd && bytes.HasPrefix([]byte(byteOrderMark), data):
+		return 0
 	}
 	var malformed error
 	if r.splitter != nil && !r.skipping {
