@@ -82,13 +82,17 @@ func (b *Buffer) ReadAll(r io.Reader, limit int) error {
 // Large content is measured before memory is taken for it, so a bomb costs next to none.
 func (b *Buffer) Decompress(format decompress.Format, src []byte, limit int64) error {
 	const unmeasured = 8 << 20
+	// Taking as much as the decoder holds bounds the number of decoders too.
+	if err := b.Grow(format.Memory()); err != nil {
+		return err
+	}
 	r := decompress.NewReader(format, src, limit)
 	defer r.Close()
 	if err := b.ReadAll(r, unmeasured-1); !errors.Is(err, ErrTooLong) {
 		return err
 	}
 	size := len(b.Bytes)
-	b.Release()
+	b.Bytes = b.Bytes[:0]
 	rest, err := io.Copy(io.Discard, r)
 	if err != nil {
 		return err

@@ -68,6 +68,8 @@ func TestRequests(t *testing.T) {
 		"large":                {"", post("/t", `{"a":"`+large+`"}`, "Cookie: "+large[:70_000]), "200", []string{`t {"a":"` + large + `"}`}},
 		"continue":             {"", post("/t", "{}", "Expect: 100-continue"), "100 200", []string{"t {}"}},
 		"lines for <parse>":    {asJSON, post("/t", "{\"n\":1}\r\n\r\n{\"n\":2}\n"), "200", []string{`t {"n":1}`, `t {"n":2}`}},
+		"an array for <parse>": {asJSON, post("/t", ` [{"n":1}, 7, {"n":2}]`), "200", []string{`t {"n":1}`, `t {"n":2}`}},
+		"bare line feeds":      {"", strings.ReplaceAll(good, "\r", "") + good, "200 200", []string{"t {}", "t {}"}},
 		"at the size limit":    {"body_size_limit 2", good, "200", []string{"t {}"}},
 
 		"bad JSON, then good":     {"", post("/t", `{"n":`) + good, "400 200", []string{"t {}"}},

@@ -89,13 +89,19 @@ func (l *load) eachLine(text []byte, read func(line []byte)) {
 	}
 }
 
-// parse gives the whole content to the <parse> section's parser, or else its lines if that parser reads a stream of values.
+// parse gives the whole content to the <parse> section's parser. One that reads
+// a stream of values gets an array in pieces, and the lines if the whole does not parse.
 func (l *load) parse(content []byte) {
+	_, readsValues := l.in.config.Parser.(plugin.SplitParser)
+	if readsValues && bytes.HasPrefix(bytes.TrimLeft(content, blanks), []byte("[")) {
+		l.readJSON(content)
+		return
+	}
 	err := l.tryParse(content)
 	if err == nil {
 		return
 	}
-	if _, readsValues := l.in.config.Parser.(plugin.SplitParser); readsValues {
+	if readsValues {
 		l.eachLine(content, func(line []byte) {
 			if err := l.tryParse(line); err != nil {
 				l.fail(line, err)
@@ -159,7 +165,7 @@ func (l *load) readJSONArray(text []byte) (rest []byte) {
 		case bytes.HasPrefix(text, []byte("]")):
 			return text[1:]
 		case !bytes.HasPrefix(text, []byte(",")):
-			l.breakOff(text, errors.New("invalid JSON: expected a comma or ] after a record"))
+			l.reject(text, errors.New("invalid JSON: expected a comma or ] after a record"))
 			return nil
 		}
 		text = text[1:]
@@ -173,10 +179,14 @@ func (l *load) readJSONValue(text []byte) (rest []byte) {
 	v, size, err := event.ReadJSON(a, text)
 	switch {
 	case err != nil:
-		l.breakOff(text, err)
+		l.reject(text, err)
 		return nil
 	case v.Kind() != event.KindMap:
 		l.fail(text[:size], errNotObject)
+	case l.in.times == nil:
+		if err := l.tryParse(text[:size]); err != nil {
+			l.reject(text[:size], err)
+		}
 	default:
 		l.add(l.batch.Add(event.NoTime, v.Map(a).Clone(a)))
 	}
@@ -198,7 +208,7 @@ func (l *load) readMessagePack(data []byte) {
 		size, err := event.MessagePackSize(data)
 		switch {
 		case err != nil:
-			l.breakOff(data, fmt.Errorf("invalid MessagePack: %w", err))
+			l.reject(data, fmt.Errorf("invalid MessagePack: %w", err))
 			return
 		case msgp.NextType(data) != msgp.MapType:
 			l.fail(data[:size], errNotObject)
@@ -240,8 +250,8 @@ func (l *load) fail(text []byte, err error) {
 	l.flaw = cmp.Or(l.flaw, err)
 }
 
-func (l *load) breakOff(rest []byte, err error) {
-	l.fail(rest, err)
+func (l *load) reject(text []byte, err error) {
+	l.fail(text, err)
 	l.refuse(err)
 }
 

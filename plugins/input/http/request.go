@@ -46,7 +46,6 @@ func newRequest(in *input, c *server.Conn) *request {
 	r, ok := requests.Get().(*request)
 	if !ok {
 		r = &request{memory: event.NewBatch(), stored: make(chan error, 1)}
-		r.header.SetNoDefaultContentType(true)
 		r.reader = bufio.NewReader(&r.source)
 		r.ack = plugin.Ack{Source: plugin.Waiting, Done: func(err error) { r.stored <- err }}
 		r.produce = r.load.produce
@@ -63,6 +62,7 @@ func (r *request) releaseBody() {
 func (r *request) recycle() {
 	r.releaseBody()
 	r.memory.Reset()
+	r.header.Reset()
 	r.source.Reset(nil)
 	r.in, r.conn, r.load = nil, nil, load{}
 	if len(r.stored) == 0 { // else a panic has come between Emit and its acknowledgement
@@ -130,13 +130,17 @@ func (r *request) readHead() error {
 	if err != nil {
 		return err
 	}
+	size := len(head)
+	if !bytes.HasSuffix(head, []byte("\r\n\r\n")) { // written by hand, with bare line feeds
+		head = bytes.ReplaceAll(bytes.ReplaceAll(head, []byte("\r\n"), []byte("\n")), []byte("\n"), []byte("\r\n"))
+	}
 	// As HTTP/1.0, a request is accepted without a Host header, as it is by Fluentd.
 	firstLine, _, _ := bytes.Cut(head, []byte("\r"))
 	if r.keepAlive = bytes.HasSuffix(firstLine, []byte(" HTTP/1.1")); r.keepAlive {
 		firstLine[len(firstLine)-1] = '0'
 	}
 	if r.reader.Size() < len(head) {
-		r.reader = bufio.NewReaderSize(&r.source, maxHeadSize)
+		r.reader = bufio.NewReaderSize(&r.source, len(head))
 	}
 	r.source.Reset(head)
 	r.reader.Reset(&r.source)
@@ -149,7 +153,7 @@ func (r *request) readHead() error {
 	case containsFold(connection, "keep-alive"):
 		r.keepAlive = true
 	}
-	r.conn.Discard(len(head))
+	r.conn.Discard(size)
 	return nil
 }
 
