@@ -3,6 +3,7 @@ package timefmt
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"time"
 	_ "time/tzdata" // named zones must work in an image that has no zone files
@@ -41,4 +42,24 @@ func (z *Zone) UnmarshalText(text []byte) error {
 	}
 	z.location = location
 	return nil
+}
+
+// AdoptTZ makes the local zone follow a TZ variable that holds a POSIX rule, such as JST-9 or
+// CET-1CEST,M3.5.0,M10.5.0/3. Ruby obeys those, but Go takes them for UTC. Call it first thing in main.
+func AdoptTZ() {
+	if location, ok := zoneOfRule(os.Getenv("TZ")); ok {
+		time.Local = location
+	}
+}
+
+// zoneOfRule reports false for an empty TZ, and for one that names a zone or a file.
+func zoneOfRule(rule string) (*time.Location, bool) {
+	if _, err := time.LoadLocation(rule); err == nil || startsWithOneOf(rule, ":/") {
+		return nil, false
+	}
+	// Go knows these rules only as the last line of a zone file. This one has nothing else but a single zone, UTC.
+	const counts, utc = "\x00\x00\x00\x01\x00\x00\x00\x04", "\x00\x00\x00\x00\x00\x00UTC\x00"
+	block := "TZif2" + strings.Repeat("\x00", 31) + counts + utc
+	location, err := time.LoadLocationFromTZData("Local", []byte(block+block+"\n"+rule+"\n"))
+	return location, err == nil
 }

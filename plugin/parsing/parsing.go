@@ -34,6 +34,9 @@ func (o *Options) Prepare(env plugin.Env) error {
 			return err
 		}
 	}
+	if len(o.TimeFallbacks) > 0 && o.TimeType != timeopt.Mixed {
+		env.Warn("time_format_fallbacks", "they are tried only with time_type mixed")
+	}
 	for _, field := range o.Types {
 		convert, err := o.newConverter(env, field.Value)
 		if err != nil {
