@@ -29,6 +29,10 @@ func MessagePackSize(data []byte) (int, error) {
 		if at >= len(data) {
 			return at + left, ErrTruncated
 		}
+		if _, end, ok := shortString(data, at); ok {
+			at = end
+			continue
+		}
 		h := &headers[data[at]]
 		at++
 		n := int(h.count)
@@ -70,6 +74,18 @@ func ReadMessagePack(a *Arena, data []byte) (v Value, size int, err error) {
 	}
 	d := packDecoder{arena: a, data: data[:size]}
 	return d.value(0), size, nil
+}
+
+// shortString locates the content of a string of up to 255 bytes, if one starts at data[at].
+// Most keys and values are such, so they are worth a way around the table.
+func shortString(data []byte, at int) (start, end int, ok bool) {
+	switch c := data[at]; {
+	case c&0xe0 == 0xa0:
+		return at + 1, at + 1 + int(c&0x1f), true
+	case c == 0xd9 && at+1 < len(data):
+		return at + 2, at + 2 + int(data[at+1]), true
+	}
+	return 0, 0, false
 }
 
 type packClass uint8
@@ -165,8 +181,16 @@ func (d *packDecoder) record() Record {
 func (d *packDecoder) fields(n, depth int) Record {
 	r := d.arena.Record(n)[:n]
 	for i := range r {
-		r[i].Key = KeyOf(d.key(depth))
-		r[i].Value = d.value(depth)
+		if start, end, ok := shortString(d.data, d.at); ok {
+			r[i].Key, d.at = KeyOf(d.data[start:end]), end
+		} else {
+			r[i].Key = KeyOf(d.key(depth))
+		}
+		if start, end, ok := shortString(d.data, d.at); ok {
+			r[i].Value, d.at = Bytes(d.data[start:end]), end
+		} else {
+			r[i].Value = d.value(depth)
+		}
 	}
 	return r.Dedupe()
 }
