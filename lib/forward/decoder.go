@@ -93,6 +93,7 @@ func (d *Decoder) describe(data []byte, m *Message) {
 		m.Mode = Heartbeat
 	case isArray(data[0]):
 		m.splitPacked(data, d.members, &d.ends)
+		m.checked = m.Mode == Single && d.containers <= event.MaxDepth
 	default:
 		m.Mode, m.Entries = Noise, data
 		if _, isString := stringOf(data); isString || isMap(data[0]) {

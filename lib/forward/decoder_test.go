@@ -140,6 +140,10 @@ func TestDeepRecordFailsAlone(t *testing.T) {
 	if len(got) != 2 || !strings.Contains(got[0], event.ErrTooDeep.Error()) || got[1] != "a 2.0 {}" {
 		t.Errorf("got %q", got)
 	}
+	got = read(strict, "\x93\xa1a\xce\x00\x00\x00"+deep[1:], 1000)
+	if len(got) != 1 || !strings.Contains(got[0], event.ErrTooDeep.Error()) {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestMapsAsKeysStaySmall(t *testing.T) {
@@ -240,7 +244,7 @@ func checkDivisionIsIrrelevant(t *testing.T, stream string, step int) {
 }
 
 var samples = []string{
-	pack(`["a",1,{"k":[1.5,-200,70000,null,true]},{"chunk":"x"}]`, `["b",[[1,{}],[[2,{}],{"s":"text"}]]]`),
+	pack(`["a",70000,{"k":[1.5,-200,70000,null,true]},{"chunk":"x"}]`, `["b",[[70000,{}],[[2,{}],{"s":"text"}]]]`),
 	packedForward("p", pack(`[1,{"n":1}]`, `[2,{"n":2}]`), `{"size":2,"chunk":"y"}`),
 	`["a",1,{"k":"\"]"},{"chunk":"x"}] null ["b",[[1,{}],[2,{"n":[1]}]]]`,
 }

@@ -35,8 +35,14 @@ func (r *Rules) Unpack(b *event.Batch, m *Message, limit int, pass func()) {
 			rest = reject(b, m.JSON, rest, nil, cmp.Or(m.Fault, errNotMessage))
 		case m.JSON:
 			rest = r.addJSON(b, m.Mode, rest, fault)
-		default:
+		case fault != nil:
 			rest = r.addPacked(b, m.Mode, rest, fault)
+		default:
+			if after, ok := addUsual(b, m, rest); ok {
+				rest = after
+			} else {
+				rest = r.addPacked(b, m.Mode, rest, nil)
+			}
 		}
 		if len(b.Events) >= limit {
 			pass()
@@ -74,30 +80,55 @@ func (r *Rules) sendersTag(a *event.Arena, m *Message) ([]byte, error) {
 	return tag.Text(a), err
 }
 
+// addUsual adds the entry that data starts with, and returns the rest, if it has the form that nearly all do.
+func addUsual(b *event.Batch, m *Message, data []byte) (rest []byte, ok bool) {
+	const pair, eventTime, seconds = 0x92, 0xd7, 0xce
+	if m.Mode == Series {
+		if data[0] != pair {
+			return nil, false
+		}
+		data = data[1:]
+	}
+	var t event.Time
+	switch {
+	case len(data) > 10 && data[0] == eventTime && data[1] == 0:
+		t.Sec, t.Nsec, data = int64(binary.BigEndian.Uint32(data[2:])), int32(binary.BigEndian.Uint32(data[6:])), data[10:]
+	case len(data) > 5 && data[0] == seconds:
+		t.Sec, data = int64(binary.BigEndian.Uint32(data[1:])), data[5:]
+	}
+	if t.Sec == 0 || uint32(t.Nsec) >= 1e9 || !isMap(data[0]) {
+		return nil, false
+	}
+	size := len(data)
+	if !m.checked {
+		var err error
+		if size, err = event.MessagePackSize(data); err != nil {
+			return nil, false
+		}
+	}
+	b.AddPacked(t, data[:size])
+	return data[size:], true
+}
+
 // addPacked adds the entry that data starts with, and returns the rest.
 func (r *Rules) addPacked(b *event.Batch, mode Mode, data []byte, fault error) (rest []byte) {
-	members, pair, ok := 2, data, true
-	if mode == Series {
-		members, pair, ok = cutArray(data)
+	if mode == Single {
+		data = b.Arena.Keep(append(append(b.Arena.Scratch(), "\x92"...), data...))
 	}
+	entry, rest := cutValue(data)
+	members, pair, ok := cutArray(entry)
 	if !ok || members < 2 {
 		// Text in place of entries reads as many values, which are kept together.
-		for _, rest = cutValue(data); len(rest) > 0 && !isArray(rest[0]); {
+		for len(rest) > 0 && !isArray(rest[0]) {
 			_, rest = cutValue(rest)
 		}
 		return reject(b, false, data, rest, errNotEntry)
 	}
-	stamp, record := cutTime(b.Arena, pair)
-	size, err := event.MessagePackSize(record)
-	if err != nil || members > 2 {
-		if mode == Series {
-			_, rest = cutValue(data)
-		}
-	} else {
-		rest = record[size:]
-	}
+	packedTime, record := cutValue(pair)
+	_, packedTime, _ = cutArray(packedTime)                   // Fluent Bit pairs the time with metadata
+	stamp, _, _ := event.ReadMessagePack(b.Arena, packedTime) // damage reads as nil
 	t, ok := r.timeOf(b, mode, stamp)
-	switch {
+	switch size, err := event.MessagePackSize(record); {
 	case err != nil:
 		fault = fmt.Errorf("invalid entry: %w", err)
 	case record[0] == packedNil && r.Lenient:
@@ -110,28 +141,7 @@ func (r *Rules) addPacked(b *event.Batch, mode Mode, data []byte, fault error) (
 		b.AddPacked(t, record[:size])
 		return rest
 	}
-	if mode == Single {
-		data = b.Arena.Keep(append(append(b.Arena.Scratch(), "\x92"...), data...))
-	}
 	return reject(b, false, data, rest, fault)
-}
-
-// cutTime decodes the value that data starts with. It is quick for the two usual forms of a time.
-func cutTime(a *event.Arena, data []byte) (stamp event.Value, rest []byte) {
-	if len(data) >= 10 && data[0] == 0xd7 && data[1] == 0 {
-		if both := binary.BigEndian.Uint64(data[2:]); uint32(both) < 1e9 {
-			return event.Timestamp(event.Time{Sec: int64(both >> 32), Nsec: int32(both)}), data[10:]
-		}
-	}
-	if len(data) >= 5 && data[0] == 0xce {
-		return event.Int(int64(binary.BigEndian.Uint32(data[1:]))), data[5:]
-	}
-	value, rest := cutValue(data)
-	if _, members, ok := cutArray(value); ok {
-		value = members // Fluent Bit pairs the time with metadata
-	}
-	stamp, _, _ = event.ReadMessagePack(a, value)
-	return stamp, rest
 }
 
 func (r *Rules) timeOf(b *event.Batch, mode Mode, stamp event.Value) (event.Time, bool) {

@@ -40,6 +40,8 @@ type Message struct {
 
 	Fault error // why a Stray message is unreadable, if not for its shape
 	Part  bool  // the message goes on in the next, which answers for both
+
+	checked bool // a Single message's record is known to pass [event.MessagePackSize]
 }
 
 // maxMembers is the length of the longest message: a tag, a time, a record and options.

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	packedNil   = 0xc0
-	packedFalse = 0xc2
+	packedNil     = 0xc0
+	packedFalse   = 0xc2
+	packedString8 = 0xd9
 )
 
 var errReservedByte = errors.New("invalid MessagePack: byte 0xc1 starts no value")
@@ -21,6 +22,8 @@ var errReservedByte = errors.New("invalid MessagePack: byte 0xc1 starts no value
 type skipper struct {
 	at   int // where the next value starts, which may be beyond the data
 	left int // MessagePack values still to pass
+
+	containers int // arrays and maps passed, which bounds their depth
 
 	depth    int // JSON brackets that are open
 	inString bool
@@ -53,11 +56,15 @@ func (s *skipper) skip(data []byte) error {
 		switch {
 		case c&0xe0 == 0xa0:
 			at += int(c & 0x1f)
+		case c == packedString8 && at+1 < len(data):
+			at += 1 + int(data[at+1])
 		case c < 0x80 || c >= 0xe0:
 		case c < 0x90:
 			left += 2 * int(c&0xf)
+			s.containers++
 		case c < 0xa0:
 			left += int(c & 0xf)
+			s.containers++
 		case c == 0xc1:
 			return errReservedByte
 		default:
@@ -73,8 +80,10 @@ func (s *skipper) skip(data []byte) error {
 			}
 			if l.members == 0 {
 				at += int(l.fixed) + count
+			} else {
+				left += int(l.members) * count
+				s.containers++
 			}
-			left += int(l.members) * count
 		}
 		at++
 	}
