@@ -69,6 +69,9 @@ type session struct {
 func (s *session) run() error {
 	for need := 1; !s.OneMessage || !s.received; {
 		data, err := s.conn.Fill(need)
+		if errors.Is(err, plugin.ErrReload) && !s.dropping {
+			return err // the next configuration goes on with the pending bytes
+		}
 		if err != nil && (len(data) > 0 || s.dropping) {
 			s.Env.CountDropped(1)
 			return fmt.Errorf("the input ended within a message: %s", err.Error()) // not wrapped, so that it is logged

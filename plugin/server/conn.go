@@ -30,6 +30,7 @@ type Conn struct {
 	account   account
 	peer      Peer
 	abrupt    bool // close with a reset
+	adopted   bool
 
 	input   Buffer
 	start   int // of the pending bytes in input

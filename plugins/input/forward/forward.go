@@ -90,7 +90,12 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 		c.Transport.LingerTimeout = c.LingerTimeout
 	}
 	var err error
-	in.server, err = server.New(env, server.Options{Endpoint: c.TCP(), Transport: c.Transport, MaxPending: in.receiver.MaxMessage()})
+	in.server, err = server.New(env, server.Options{
+		Endpoint:   c.TCP(),
+		Transport:  c.Transport,
+		MaxPending: in.receiver.MaxMessage(),
+		Dialect:    "forward" + c.Security.fingerprint(),
+	})
 	return in, err
 }
 
@@ -109,7 +114,7 @@ func (in *input) Run(ctx context.Context, out plugin.Emitter) {
 	heartbeats.Go(func() { in.heartbeats.Serve(ctx, in.answerHeartbeats) })
 
 	in.server.Serve(ctx, func(conn *server.Conn) error {
-		if in.security != nil {
+		if in.security != nil && !conn.Adopted() {
 			if err := in.security.admit(conn, !in.receiver.OneMessage); err != nil {
 				return err
 			}

@@ -1,6 +1,9 @@
 package forward
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,7 +35,7 @@ type User struct {
 type Client struct {
 	server.Client
 
-	SharedKey *string  `param:"shared_key,secret" doc:"The key for these senders, instead of the general one."`
+	SharedKey string   `param:"shared_key,secret" doc:"The key for these senders, instead of the general one."`
 	Users     []string `param:"users" doc:"The only users that these senders may be."`
 }
 
@@ -54,29 +57,42 @@ func (s *Security) Prepare(env plugin.Env) error {
 	return errors.Join(errs...)
 }
 
+// fingerprint is equal for sections that admit the same senders, who then stay connected through a reload.
+func (s *Security) fingerprint() string {
+	if s == nil {
+		return ""
+	}
+	h := sha256.New()
+	fmt.Fprintf(h, "%q %v %v %q", s.SharedKey, s.UserAuth, s.AllowAnonymousSource, s.Users)
+	for _, c := range s.Clients {
+		fmt.Fprintf(h, "%q %q %q %q", c.Host, c.Network, c.SharedKey, c.Users)
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
+
 func (s *Security) admit(conn *server.Conn, keepAlive bool) error {
 	gate := s.gateFor(conn.Peer())
 	gate.KeepAlive = keepAlive
 	if err := conn.SetDeadline(time.Now().Add(server.HandshakeTimeout)); err != nil {
 		return err
 	}
-	if err := gate.Admit(conn); err != nil {
+	if err := gate.Admit(conn); errors.Is(err, plugin.ErrReload) {
+		return server.ErrStopped // the next configuration would take the sender as admitted
+	} else if err != nil {
 		return fmt.Errorf("handshake: %w", err)
 	}
 	return conn.SetDeadline(time.Time{})
 }
 
 func (s *Security) gateFor(peer server.Peer) forward.Gate {
-	gate := forward.Gate{Hostname: s.SelfHostname, SharedKey: s.SharedKey, NeedsUser: s.UserAuth}
+	gate := forward.Gate{Hostname: s.SelfHostname, NeedsUser: s.UserAuth}
 	var client Client
 	if i := slices.IndexFunc(s.Clients, func(c Client) bool { return c.Includes(peer) }); i >= 0 {
 		client = s.Clients[i]
 	} else if !s.AllowAnonymousSource {
 		gate.Refusal = fmt.Sprintf("anonymous source host '%s' denied", peer.Addr())
 	}
-	if client.SharedKey != nil {
-		gate.SharedKey = *client.SharedKey
-	}
+	gate.SharedKey = cmp.Or(client.SharedKey, s.SharedKey)
 	for _, user := range s.Users {
 		if len(client.Users) == 0 || slices.Contains(client.Users, user.Name) {
 			gate.Users = append(gate.Users, forward.User(user))

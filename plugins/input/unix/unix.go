@@ -50,6 +50,7 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 	in.Server, err = server.New(env, server.Options{
 		Endpoint:   server.Endpoint{Network: "unix", Address: in.path},
 		MaxPending: in.receiver.MaxMessage(),
+		Dialect:    "forward",
 	})
 	return in, err
 }
