@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"runtime"
 	"slices"
@@ -226,15 +227,20 @@ func missingHint(s *Section, f Field) string {
 }
 
 func (d *Decoder) numbered(s *Section, f Field, target reflect.Value) {
-	const highest = 20 // as in Fluentd
-	for n := 1; n <= highest; n++ {
-		if p := s.Param(f.Name + strconv.Itoa(n)); p != nil {
-			p.Use()
+	byNumber := map[uint64]*Param{}
+	for _, p := range s.Params {
+		digits, ok := strings.CutPrefix(p.Name, f.Name)
+		if n, err := strconv.ParseUint(digits, 10, 64); ok && err == nil && byNumber[n] == nil {
+			byNumber[n] = p
+		}
+	}
+	for _, n := range slices.Sorted(maps.Keys(byNumber)) {
+		p := byNumber[n]
+		p.Use()
+		if p.State == Set {
 			element := reflect.New(f.Type.Elem()).Elem()
-			if p.State == Set {
-				d.assign(p, f, element)
-				target.Set(reflect.Append(target, element))
-			}
+			d.assign(p, f, element)
+			target.Set(reflect.Append(target, element))
 		}
 	}
 }
