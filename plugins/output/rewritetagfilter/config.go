@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/runnel-log/runnel/event"
@@ -26,9 +25,9 @@ type Config struct {
 
 // Prepare puts all rules in Rules, and checks them against each other.
 func (c *Config) Prepare(env plugin.Env) error {
-	for i := range c.OldRules {
-		rule := Rule(c.OldRules[i])
-		rule.compileTag(env, "rewriterule"+strconv.Itoa(i+1))
+	for _, old := range c.OldRules {
+		rule := Rule(old)
+		rule.compileTag(env, "rewriterule")
 		c.Rules = append(c.Rules, rule)
 	}
 	if c.RemovePrefix != nil && c.RemovePattern != nil {

@@ -48,7 +48,7 @@ func TestNewTags(t *testing.T) {
 		"batches group by tag":  {rule("/(.)/", "$1"), "a,b,a,b", "a a b b"},
 		"records keep in order": {"emit_mode record\n" + rule("/(.)/", "$1"), "a,b,a,b", "a b a b"},
 		"coming back":           {"remove_tag_prefix in\n" + rule(`/(\d)/`, "in.$1") + rule("/(.)/", "$1.${tag}"), "1,a", "a.web.eu"},
-		"old rules":             {"rewriterule2 k !^a x.other\nrewriterule1 k ^(b) c$  x.$1\nrewriterule10 k \"a\" x.a", "b c,d,a", "x.b x.other x.a"},
+		"old rules":             {"rewriterule2 k !^a x.other\nrewriterule1 k ^(b) c$  x.$1\nrewriterule100 k \"a\" x.a", "b c,d,a", "x.b x.other x.a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			collector := plugintest.Start(t, configuration(c.params))

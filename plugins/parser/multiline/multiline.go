@@ -55,14 +55,12 @@ func formatName(index int) string { return "format" + strconv.Itoa(index+1) }
 
 // checkNumbers refuses formats whose numbers would leave a piece out of the pattern.
 func checkNumbers(env plugin.Env, count int) error {
+	if env.Given(formatName(maxFormats)) {
+		return plugin.Invalid(formatName(maxFormats), "the pieces of the pattern are numbered from 1 to %d", maxFormats)
+	}
 	for i := range max(count, 1) {
 		if !env.Given(formatName(i)) {
 			return plugin.Invalid(formatName(i), "is missing: the pieces of the pattern are numbered from 1, without gaps")
-		}
-	}
-	for _, i := range []int{-1, maxFormats} {
-		if env.Given(formatName(i)) {
-			return plugin.Invalid(formatName(i), "the pieces of the pattern are numbered from 1 to %d", maxFormats)
 		}
 	}
 	return nil
