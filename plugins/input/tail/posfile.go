@@ -32,7 +32,7 @@ type posFile struct {
 	mode      fs.FileMode
 	byInode   bool
 	companion follow.StateFile
-	digest    string // of what the file holds now
+	digest    string        // of what the file holds now
 	saved     *follow.State // the last state, if it was saved with two digests
 	lock      io.Closer
 }
