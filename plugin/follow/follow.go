@@ -50,7 +50,7 @@ type Follower struct {
 	dirty       bool // the state has changed since it was last saved
 	savePlanned bool
 	saving      bool
-	saved       time.Time
+	saveTurn    time.Time // from when the next save keeps to the average rate
 }
 
 // Open finds the files and settles where each is to be read from. last is what o.Store holds, or nil.

@@ -123,7 +123,7 @@ type tuning struct {
 	pace        time.Duration // least time between two rounds of notices
 	recheck     time.Duration // time between two searches of a folder
 	retry       time.Duration // wait before a failed block is sent again
-	save        time.Duration // least time between two saves
+	save        time.Duration // average time between two saves
 }
 
 func (o *Options) fillDefaults() {

@@ -175,17 +175,21 @@ func (f *Follower) restoreFile(t *trail, saved savedFile, matches bool) {
 }
 
 // planSave saves a changed state soon, but the less often the more files it holds.
+// Acknowledgements come in bursts, so a few saves may follow each other at once.
 func (f *Follower) planSave() {
 	const (
-		settling = 5 * time.Millisecond // a flush acknowledges many deliveries at once
+		settling = 2 * time.Millisecond // a flush acknowledges many deliveries at once
 		perTrail = 100 * time.Microsecond
+		burst    = 4
 	)
 	if !f.dirty || f.savePlanned || f.Store == nil {
 		return
 	}
 	f.savePlanned = true
-	earliest := f.saved.Add(f.tuning.save + time.Duration(len(f.trails))*perTrail)
-	f.after(max(time.Until(earliest), min(settling, f.tuning.save)), func() {
+	interval := f.tuning.save + time.Duration(len(f.trails))*perTrail
+	wait := max(time.Until(f.saveTurn), (1-burst)*interval)
+	f.saveTurn = time.Now().Add(wait + interval)
+	f.after(max(wait, min(settling, interval)), func() {
 		s := f.snapshot()
 		f.saving = true
 		go func() {
@@ -196,7 +200,7 @@ func (f *Follower) planSave() {
 }
 
 func (f *Follower) noteSave(err error) {
-	f.saving, f.savePlanned, f.saved = false, false, time.Now()
+	f.saving, f.savePlanned = false, false
 	if err != nil {
 		f.Log.Warn("cannot save positions; after a crash, lines would be read again", "error", err)
 		f.dirty = true
