@@ -30,6 +30,9 @@ type Flow interface {
 	// Hold delays the batch's acknowledgement until release is called, for a plugin that keeps events back.
 	// Release gets nil once they are safe. Never hold a [Waiting] source for longer than it takes to save them.
 	Hold() (release func(error))
+	// WhenSafe is for a filter that puts events which it kept back into this batch. Done is called, as [Ack.Done] is,
+	// once what the filter passes on is safe. It does not wait for the Holds that the filter has taken so far.
+	WhenSafe(done func(error))
 }
 
 // MaxHops is how often one event may re-enter the router.

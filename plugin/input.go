@@ -18,6 +18,8 @@ type Emitter interface {
 	To(label Label) Emitter
 	// Onward returns, for a filter, an emitter whose events go on from just after that filter.
 	Onward() Emitter
+	// Has reports whether the configuration defines a label.
+	Has(label Label) bool
 }
 
 // A Stream carries batches that must stay in order. It belongs to one goroutine at a time.

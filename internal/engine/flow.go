@@ -17,10 +17,12 @@ import (
 type flow struct {
 	origin   emitter
 	pipeline *pipeline
-	receipt  *buffer.Receipt
-	previous turn // of the stream's last batch, until that has been waited for
-	rejected bool // the events come out of a buffer
-	ownLog   bool // the events are runnel's log lines, which may neither wait nor cause more
+	receipt  *buffer.Receipt // what buffers hold: whole, or after WhenSafe a part of it
+	whole    *buffer.Receipt
+	watches  []*buffer.Receipt // of the filters that the events at hand have passed
+	previous turn              // of the stream's last batch, until that has been waited for
+	rejected bool              // the events come out of a buffer
+	ownLog   bool              // the events are runnel's log lines, which may neither wait nor cause more
 
 	deadLetters int64 // how many it has made
 
@@ -59,6 +61,7 @@ func (e *Engine) newFlow(origin emitter, ack plugin.Ack) *flow {
 	f := flows.Get().(*flow)
 	f.origin, f.pipeline, f.receipt = origin, e.enter(origin.node), buffer.NewReceipt(ack)
 	f.place = place{label: f.pipeline.label(origin.node.system.WorkerID, origin.label), node: origin.node}
+	f.whole = f.receipt
 	f.viaError = origin.label == plugin.ErrorLabel
 	return f
 }
@@ -131,8 +134,9 @@ func (f *flow) dispatch(events []event.Event, onward bool) {
 		if onward {
 			skip = slices.Index(r.filters, f.origin.node) + 1
 		}
+		upstream := len(f.watches)
 		f.follow(r, skip, events[:n:n])
-		events = events[n:]
+		events, f.watches = events[n:], f.watches[:upstream]
 	}
 }
 
@@ -302,8 +306,26 @@ func (f *flow) InOrder() {
 }
 
 func (f *flow) Hold() (release func(error)) {
-	f.receipt.Hold()
-	return f.receipt.Release
+	held := append(slices.Clone(f.watches), f.whole)
+	for _, r := range held {
+		r.Hold()
+	}
+	return func(err error) {
+		for _, r := range held {
+			r.Release(err)
+		}
+	}
+}
+
+// WhenSafe keeps its receipt apart from the whole. Otherwise, while a filter
+// always has some event open, each batch would wait for the next without end.
+func (f *flow) WhenSafe(done func(error)) {
+	watch, outer := buffer.NewReceipt(plugin.Ack{Done: done}), f.receipt
+	f.watches = append(f.watches, watch)
+	f.receipt = buffer.NewReceipt(plugin.Ack{Source: outer.Source(), Done: func(err error) {
+		watch.Release(err)
+		outer.Release(err)
+	}})
 }
 
 // A store is an output within another.

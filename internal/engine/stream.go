@@ -26,6 +26,11 @@ func (e emitter) Onward() plugin.Emitter {
 	return emitter{node: e.node, label: e.node.label, onward: true}
 }
 
+func (e emitter) Has(label plugin.Label) bool {
+	workers := e.node.engine.current.Load().workers
+	return workers[min(e.node.system.WorkerID, len(workers)-1)][label] != nil
+}
+
 // A stream keeps batches in order. They are parsed, filtered and encoded side by
 // side, and each waits for its turn only to enter the buffers.
 type stream struct {

@@ -131,6 +131,7 @@ func (r *rig) consumer(path string) Consumer {
 func (r *rig) Stream() plugin.Stream                { return r }
 func (r *rig) To(plugin.Label) plugin.Emitter       { return r }
 func (r *rig) Onward() plugin.Emitter               { return r }
+func (r *rig) Has(plugin.Label) bool                { return false }
 func (r *rig) Go(ack plugin.Ack, p plugin.Producer) { r.Emit(ack, p) }
 func (r *rig) Wait()                                {}
 
