@@ -3,9 +3,11 @@ package all
 
 import (
 	_ "github.com/runnel-log/runnel/plugin"
+	_ "github.com/runnel-log/runnel/plugins/filter/concat"
 	_ "github.com/runnel-log/runnel/plugins/filter/genid"
 	_ "github.com/runnel-log/runnel/plugins/filter/grep"
 	_ "github.com/runnel-log/runnel/plugins/filter/parser"
+	_ "github.com/runnel-log/runnel/plugins/filter/recordmodifier"
 	_ "github.com/runnel-log/runnel/plugins/filter/recordtransformer"
 	_ "github.com/runnel-log/runnel/plugins/filter/stdout"
 	_ "github.com/runnel-log/runnel/plugins/format/csv"

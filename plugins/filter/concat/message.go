@@ -1,0 +1,124 @@
+package concat
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/runnel-log/runnel/event"
+)
+
+// A message is the pieces that one stream has sent so far.
+type message struct {
+	serial      uint64
+	stream, tag string
+	first, last event.Time
+	heard       time.Time // when the last piece came
+
+	// The first piece's record is borrowed during its own batch, and packed after it.
+	borrowed event.Record
+	packed   []byte
+
+	text        []byte
+	pieces      []piece
+	recordSizes int // as buffer_limit_size counts them
+
+	touched bool          // by the batch at hand
+	saved   int           // how many pieces are in the journal
+	holds   []func(error) // on the batches that brought the others
+}
+
+type piece struct {
+	start, end int
+	ordinal    int64
+}
+
+// What a piece and a message are reckoned to cost, besides their bytes.
+const (
+	pieceOverhead   = 24
+	messageOverhead = 1024
+)
+
+func (m *message) size() int {
+	return messageOverhead + len(m.stream) + len(m.packed) + len(m.text) + len(m.pieces)*pieceOverhead
+}
+
+func (m *message) append(text []byte, ordinal int64) {
+	m.pieces = append(m.pieces, piece{len(m.text), len(m.text) + len(text), ordinal})
+	m.text = append(m.text, text...)
+}
+
+// record returns the first piece's record, with the joined text under key.
+func (m *message) record(a *event.Arena, key event.Key, separator string) event.Record {
+	slices.SortStableFunc(m.pieces, func(p, q piece) int { return cmp.Compare(p.ordinal, q.ordinal) })
+	text := a.Alloc(len(m.text) + (len(m.pieces)-1)*len(separator))[:0]
+	for i, p := range m.pieces {
+		if i > 0 {
+			text = append(text, separator...)
+		}
+		text = append(text, m.text[p.start:p.end]...)
+	}
+	r := m.borrowed
+	if r == nil {
+		v, _, _ := event.ReadMessagePack(a, a.Copy(m.packed)) // it was checked, or written here
+		r = v.Map(a)
+	}
+	return r.Clone(a).Set(a, key, event.Bytes(text))
+}
+
+// appendUnsaved appends a journal entry with the pieces that have none yet. The first entry also describes the message.
+func (m *message) appendUnsaved(dst []byte) []byte {
+	if m.saved == 0 {
+		dst = appendTime(msgp.AppendBytes(msgp.AppendString(msgp.AppendString(dst, m.stream), m.tag), m.packed), m.first)
+	}
+	dst = msgp.AppendInt(appendTime(dst, m.last), m.recordSizes)
+	dst = msgp.AppendInt(dst, len(m.pieces)-m.saved)
+	for _, p := range m.pieces[m.saved:] {
+		dst = msgp.AppendBytes(msgp.AppendInt64(dst, p.ordinal), m.text[p.start:p.end])
+	}
+	m.saved = len(m.pieces)
+	return dst
+}
+
+func appendTime(dst []byte, t event.Time) []byte {
+	return msgp.AppendInt64(msgp.AppendInt64(dst, t.Sec), int64(t.Nsec))
+}
+
+// restore reads a message's entries, which stand end to end.
+func (m *message) restore(entries []byte) error {
+	r := entryReader{rest: entries}
+	m.stream, m.tag = read(&r, msgp.ReadStringBytes), read(&r, msgp.ReadStringBytes)
+	m.packed, m.first = slices.Clone(read(&r, msgp.ReadBytesZC)), r.time()
+	for len(r.rest) > 0 && r.err == nil {
+		m.last, m.recordSizes = r.time(), read(&r, msgp.ReadIntBytes)
+		for n := read(&r, msgp.ReadIntBytes); n > 0 && r.err == nil; n-- {
+			ordinal := read(&r, msgp.ReadInt64Bytes)
+			m.append(read(&r, msgp.ReadBytesZC), ordinal)
+		}
+	}
+	if m.saved = len(m.pieces); r.err == nil && m.saved == 0 {
+		return errors.New("the message has no pieces")
+	}
+	_, err := event.MessagePackSize(m.packed)
+	return cmp.Or(r.err, err)
+}
+
+type entryReader struct {
+	rest []byte
+	err  error
+}
+
+func read[T any](r *entryReader, decode func([]byte) (T, []byte, error)) (v T) {
+	if r.err == nil {
+		v, r.rest, r.err = decode(r.rest)
+	}
+	return v
+}
+
+func (r *entryReader) time() event.Time {
+	sec := read(r, msgp.ReadInt64Bytes)
+	return event.Time{Sec: sec, Nsec: read(r, msgp.ReadInt32Bytes)}
+}
