@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -40,7 +41,7 @@ const entryPrefix = "append-"
 type Repair struct {
 	Path  string
 	Bytes int64
-	Copy  string // where the bytes were put, in case another program wrote some of them
+	Copy  string // holds the bytes until the file's next repair, in case another program wrote some
 }
 
 // OpenJournal keeps a journal in dir, and cuts off the appends that the last one left
@@ -81,10 +82,10 @@ func (j *Journal) replay(path string) (*Repair, error) {
 	if line, _, _ := bytes.Cut(text, []byte("\n")); json.Unmarshal(line, &unfinished) != nil {
 		return nil, nil // finished, or torn before the append began
 	}
-	return j.repair(unfinished, "torn-"+filepath.Base(path))
+	return j.repair(unfinished)
 }
 
-func (j *Journal) repair(i intent, copyName string) (*Repair, error) {
+func (j *Journal) repair(i intent) (*Repair, error) {
 	f, err := os.OpenFile(string(i.Path), os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -99,7 +100,7 @@ func (j *Journal) repair(i intent, copyName string) (*Repair, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Repair{Path: f.Name(), Bytes: info.Size() - i.Start, Copy: filepath.Join(j.dir, copyName)}
+	r := &Repair{Path: f.Name(), Bytes: info.Size() - i.Start, Copy: filepath.Join(j.dir, "torn-"+strconv.FormatUint(i.Inode, 10))}
 	if inode(info) != i.Inode || r.Bytes <= 0 || i.Size != UnknownSize && r.Bytes >= i.Size {
 		return nil, nil
 	}
