@@ -29,6 +29,9 @@ type Runner interface {
 // ErrReload is the [context.Cause] of a [Runner]'s context when another configuration is about to take over.
 var ErrReload = errors.New("the configuration is being reloaded")
 
+// Version is runnel's.
+const Version = "0.1.0"
+
 // LevelTrace and LevelFatal complete Fluentd's six log levels.
 const (
 	LevelTrace = slog.LevelDebug - 4

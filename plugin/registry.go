@@ -25,6 +25,8 @@ type Spec struct {
 	Name string
 	// Doc says in a sentence or two what the plugin does. One without is left out of the reference.
 	Doc string
+	// Buffered is set for a [BufferedOutput].
+	Buffered bool
 	// Config is the type of the parameter struct.
 	Config reflect.Type
 	// New takes a pointer to a Config.
@@ -67,7 +69,7 @@ func register[C, P any](kind Kind, name, doc string, construct func(Env, C) (P, 
 	if _, taken := Lookup(kind, name); taken {
 		panic(fmt.Sprintf("plugin: the %s %q is registered twice", kind, name))
 	}
-	specs = append(specs, Spec{kind, name, doc, reflect.TypeFor[C](), func(env Env, config any) (any, error) {
+	specs = append(specs, Spec{kind, name, doc, reflect.TypeFor[P]() == reflect.TypeFor[BufferedOutput](), reflect.TypeFor[C](), func(env Env, config any) (any, error) {
 		return construct(env, *config.(*C))
 	}})
 }

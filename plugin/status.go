@@ -8,6 +8,8 @@ type Status struct {
 	Kind   Kind   // empty for the router, which keeps the events that no <match> takes
 	Type   string
 	Params []Pair // with secrets masked
+	// Takes reports whether the plugin is the output for a tag at the top level.
+	Takes func(tag string) bool
 
 	Emitted            int64 // brought in by the plugin
 	Received           int64

@@ -1,57 +1,133 @@
+// Package cli is runnel's command line: Fluentd's, and a few commands of its own.
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
-	"os/signal"
-	"syscall"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/runnel-log/runnel/internal/buffer"
+	"github.com/runnel-log/runnel/internal/config"
 	"github.com/runnel-log/runnel/internal/config/fluent"
 	"github.com/runnel-log/runnel/internal/engine"
-	"github.com/runnel-log/runnel/internal/logging"
+	"github.com/runnel-log/runnel/lib/suggest"
+	"github.com/runnel-log/runnel/plugin"
 )
 
-// Main runs the command.
-func Main(args []string) int {
-	var source engine.Source
-	dry := false
-	for i, a := range args {
-		switch a {
-		case "-c":
-			source.Path = args[i+1]
-		case "--dry-run":
-			dry = true
+// Exit statuses.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// A Program is the runnel command.
+type Program struct {
+	// Pool holds the buffers. Tests give one that watches their syncs.
+	Pool *buffer.Pool
+}
+
+// Main runs the command with the given arguments, and returns its exit status.
+func Main(args []string) int { return Program{buffer.NewPool()}.Main(args) }
+
+// Main runs the command with the given arguments, and returns its exit status.
+func (p Program) Main(args []string) int {
+	commands := map[string]func([]string) error{"dead-letters": p.deadLetters, "drain": p.drain, "plugins": listPlugins}
+	command := p.collect
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		name := args[0]
+		if command, args = commands[name], args[1:]; command == nil {
+			hint := cmp.Or(suggest.Hint(name, slices.Collect(maps.Keys(commands))), "to run a configuration, write runnel -c "+name)
+			return report(usagef("there is no command %q; %s", name, hint))
 		}
 	}
-	source.YAML = fluent.IsYAML(source.Path)
-	log := logging.New(os.Stdout)
-	e := engine.New(log, buffer.NewPool())
-	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGUSR1, syscall.SIGHUP, syscall.SIGUSR2)
-	plan, err := e.Check(source.Read())
-	if err == nil && dry {
+	return report(command(args))
+}
+
+func report(err error) int {
+	if err == nil || errors.Is(err, pflag.ErrHelp) {
 		return 0
 	}
-	if err == nil {
-		err = e.Start(plan)
+	if problems, ok := errors.AsType[*config.Report](err); ok {
+		fmt.Fprintf(os.Stderr, "runnel: the configuration cannot be used\n\n%v\n", problems)
+		return exitFailure
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
+	if fmt.Fprintln(os.Stderr, "runnel:", err); errors.As(err, new(usageError)) {
+		return exitUsage
 	}
-	log.Logger("#0 ", nil).Info("fluentd worker is now running", "worker", 0)
-	for s := range signals {
-		if s == syscall.SIGUSR1 {
-			e.Flush()
-		} else if s == syscall.SIGTERM || s == syscall.SIGINT {
-			break
-		} else if plan, err := e.Check(source.Read()); err == nil {
-			_ = e.Reload(plan)
+	return exitFailure
+}
+
+// newFlags returns a flag set whose --help prints the given text and then the flags.
+func newFlags(help string) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("runnel", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.SetOutput(io.Discard)
+	flags.Usage = func() { fmt.Print(help, "\n\n", flags.FlagUsages()) }
+	return flags
+}
+
+func parse(flags *pflag.FlagSet, args []string) error {
+	err := flags.Parse(args)
+	if err == nil || errors.Is(err, pflag.ErrHelp) {
+		return err
+	}
+	var known []string
+	flags.VisitAll(func(f *pflag.Flag) { known = append(known, "--"+f.Name) })
+	name, _ := strings.CutPrefix(err.Error(), "unknown flag: ")
+	return usagef("%v; %s", err, cmp.Or(suggest.Hint(name, known), "see --help"))
+}
+
+// sourceFlags say where the configuration is.
+type sourceFlags struct {
+	path, inline, fileType, encoding string
+}
+
+func (s *sourceFlags) declare(flags *pflag.FlagSet) {
+	flags.StringVarP(&s.path, "config", "c", cmp.Or(os.Getenv("FLUENT_CONF"), "/etc/fluent/fluent.conf"), "the configuration `file`; $FLUENT_CONF sets the default")
+	flags.StringVarP(&s.inline, "inline-config", "i", "", "`text` to add to the configuration, with \\n for line ends; - reads it from standard input")
+	flags.StringVar(&s.fileType, "config-file-type", "guess", "`yaml`, or guess from the file's name")
+	flags.StringVar(&s.encoding, "conf-encoding", "utf-8", "the `encoding` of the configuration files")
+}
+
+func (s *sourceFlags) source(override func(*engine.System)) (engine.Source, error) {
+	source := engine.Source{Path: s.path, Inline: strings.ReplaceAll(s.inline, `\n`, "\n"), Override: override}
+	switch s.fileType {
+	case "guess":
+		source.YAML = fluent.IsYAML(s.path)
+	case "yaml", "yml":
+		source.YAML = true
+	default:
+		return source, usagef("--config-file-type is yaml or guess, not %q", s.fileType)
+	}
+	if s.inline == "-" {
+		text, err := io.ReadAll(os.Stdin)
+		if err != nil {
+			return source, err
+		}
+		source.Inline = string(text)
+	}
+	if !strings.EqualFold(s.encoding, "utf-8") {
+		var err error
+		if source.Encoding, err = htmlindex.Get(s.encoding); err != nil {
+			return source, usagef("--conf-encoding: there is no encoding %q", s.encoding)
 		}
 	}
-	if e.Stop() != nil {
-		return 1
-	}
-	return 0
+	return source, nil
+}
+
+func version() string {
+	return "runnel " + plugin.Version + " (runs the configurations of Fluentd 1.19)"
 }

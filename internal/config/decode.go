@@ -102,7 +102,7 @@ func (d *Decoder) decode(s *Section, v reflect.Value, defaults Defaults, owner s
 		}
 	}
 	if i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == "*" }); i >= 0 {
-		v.FieldByIndex(fields[i].Index).Set(reflect.ValueOf(takeRest(s)).Convert(fields[i].Type))
+		v.FieldByIndex(fields[i].Index).Set(reflect.ValueOf(takeRest(s, fields[i].Secret)).Convert(fields[i].Type))
 	}
 	if field, ok := v.Type().FieldByName("StoreSection"); ok && field.Type == reflect.TypeFor[plugin.StoreSection]() {
 		if store := d.NewStore(s); store != nil { // the store reports what neither of them knows
@@ -134,10 +134,10 @@ func (d *Decoder) delegate(s *Section, f Field, target reflect.Value) {
 	d.section(&inner, f, target)
 }
 
-func takeRest(s *Section) (pairs []plugin.Pair) {
+func takeRest(s *Section, secret bool) (pairs []plugin.Pair) {
 	for _, p := range s.Params {
 		if !p.used {
-			p.Use()
+			p.used, p.secret = true, secret
 			pairs = append(pairs, plugin.Pair{Name: p.Name, Value: p.Value})
 		}
 	}

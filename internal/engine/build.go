@@ -185,8 +185,10 @@ func (b *builder) node(kind plugin.Kind, s *config.Section, in scope) *node {
 	b.useLabel(plugin.Label(s.Take("@label")), s.PosOf("@label"))
 	b.nameNode(n)
 	secondaries := s.Named("secondary")
-	for _, sub := range secondaries {
-		sub.Use()
+	if spec, ok := plugin.Lookup(kind, n.owner.Type); ok && spec.Buffered {
+		for _, sub := range secondaries {
+			sub.Use()
+		}
 	}
 	decoder := config.Decoder{Report: b.report, Env: n, Strict: sys.StrictValues, Buffering: in.primary, UseLabel: b.useLabel}
 	decoder.NewStore = func(sub *config.Section) plugin.Store {
@@ -202,9 +204,10 @@ func (b *builder) node(kind plugin.Kind, s *config.Section, in scope) *node {
 	if kind == plugin.KindOutput {
 		b.finishOutput(n, secondaries, in)
 	}
-	if b.built[key] = n; kind != plugin.KindInput || !sys.WithoutSource {
-		b.pipeline.nodes = append(b.pipeline.nodes, n)
+	if kind == plugin.KindInput && sys.WithoutSource {
+		n.plugin = nil // its folder stays claimed, and its parser replays its dead letters
 	}
+	b.built[key], b.pipeline.nodes = n, append(b.pipeline.nodes, n)
 	return n
 }
 

@@ -78,6 +78,12 @@ func (c *Config) readSystem(tree *config.Section, override func(*System)) {
 // Dump returns the configuration with its secrets masked. It is complete once an engine has checked it.
 func (c *Config) Dump() string { return c.trees[0].Dump() }
 
+// StateFolder returns this configuration's part of the state folder.
+func (c *Config) StateFolder() (string, error) {
+	root, err := c.stateRoot()
+	return root.Scope(), err
+}
+
 func (c *Config) stateRoot() (state.Root, error) {
 	var positionFiles []string
 	var visit func(s *config.Section)

@@ -23,7 +23,7 @@ func (b *builder) finishOutput(n *node, secondaries []*config.Section, in scope)
 	switch {
 	case !buffered && in.primary != nil:
 		b.report.Errorf(s.Pos, "", "%s cannot be a secondary output, since it writes no chunks", n.owner.Type)
-	case n.direct && len(secondaries) > 0:
+	case buffered && n.direct && len(secondaries) > 0:
 		b.report.Errorf(secondaries[0].Pos, "", "only an output with a buffer of its own can have a <secondary>")
 	case len(secondaries) > 1:
 		b.report.Errorf(secondaries[1].Pos, "", "an output takes only one <secondary>")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -92,6 +93,20 @@ func (s Shelf) postmark(e *event.Event) Postmark {
 	return Postmark{Reason: "no output claims this buffer", Label: plugin.Label(s.Owner.Label), Filters: -1}
 }
 
+// Purge removes the events of a shelf that no collector is using.
+func (s Shelf) Purge() (events int64, err error) {
+	lock, err := state.Lock(s.Path)
+	if err != nil {
+		return 0, err
+	}
+	defer lock.Close()
+	err = s.Browse(func(*event.Event, Postmark) error {
+		events++
+		return nil
+	})
+	return events, errors.Join(err, os.RemoveAll(s.dir()))
+}
+
 // A Sweep is the outcome of replaying or purging.
 type Sweep struct {
 	Events      int64 `json:"events"`
@@ -112,6 +127,11 @@ func (e *Engine) Sweep(names []string, replay bool) (result Sweep, err error) {
 	before := buffer.Now()
 	for _, shelf := range shelves {
 		err = errors.Join(err, e.sweepShelf(shelf, before, replay, &result))
+	}
+	for _, n := range e.current.Load().nodes {
+		if replay && result.Events > 0 && n.policy != nil && !n.policy.Traits.WholeChunks {
+			n.buffer.Flush() // the user is waiting to see them
+		}
 	}
 	return result, err
 }

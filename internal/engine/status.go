@@ -4,21 +4,24 @@ import (
 	"cmp"
 	"path/filepath"
 
+	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
 )
 
 // Status describes the plugins in force.
 func (e *Engine) Status() (all []plugin.Status) {
-	for _, n := range e.current.Load().nodes {
+	p := e.current.Load()
+	for _, n := range p.nodes {
 		h := n.home
 		s := plugin.Status{
 			ID: cmp.Or(n.owner.ID, filepath.Base(h.Path)), Kind: n.kind, Type: n.owner.Type,
 			Emitted: h.emitted.Load(), Received: h.received.Load(), Delivered: h.written.Load(),
 			Filtered: h.filtered.Load(), Failed: h.failed.Load(), Dropped: h.dropped.Load(),
 		}
+		s.Takes = func(tag string) bool { return p.label(0, plugin.RootLabel).routeOf(new(event.Arena), tag).output == n }
 		if n.section != nil {
-			for _, p := range n.section.Params {
-				s.Params = append(s.Params, plugin.Pair{Name: p.Name, Value: p.Shown()})
+			for _, param := range n.section.Params {
+				s.Params = append(s.Params, plugin.Pair{Name: param.Name, Value: param.Shown()})
 			}
 		}
 		if dead := h.dead.Load(); dead != nil {

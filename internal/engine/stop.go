@@ -120,8 +120,19 @@ func (e *Engine) closeUnused(ctx context.Context, p *pipeline) error {
 	return err
 }
 
-// Drain flushes until every buffer is empty or ctx ends, and reports whether they are.
+// Drain delivers all that the filters and buffers hold, or as much as it can until ctx ends, and reports
+// whether nothing is left. It is for an engine without sources, and only Stop may follow it.
 func (e *Engine) Drain(ctx context.Context) bool {
+	nodes := e.current.Load().nodes
+	e.stopFilters(ctx, nodes)
+	if !e.drainBuffers(ctx) {
+		return false
+	}
+	e.stopAll(ctx, ofKind(nodes, plugin.KindOutput)) // exec_filter emits its last events now
+	return e.drainBuffers(ctx)
+}
+
+func (e *Engine) drainBuffers(ctx context.Context) bool {
 	// One buffer's rejected events may land in another that was empty already.
 	for {
 		all := *e.buffers.Load()

@@ -54,12 +54,13 @@ type LogSection struct {
 	_ plugin.Unneeded `param:"forced_stacktrace_level" doc:"No stack traces are logged."`
 }
 
-const mostWorkers = 1024
+// MostWorkers bounds the workers setting, since the configuration is read once for each.
+const MostWorkers = 1024
 
 // Prepare checks the section.
 func (s *System) Prepare(plugin.Env) error {
-	if s.Workers < 1 || s.Workers > mostWorkers {
-		return plugin.Invalid("workers", "must be from 1 to %d", mostWorkers)
+	if s.Workers < 1 || s.Workers > MostWorkers {
+		return plugin.Invalid("workers", "must be from 1 to %d", MostWorkers)
 	}
 	return nil
 }

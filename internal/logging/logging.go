@@ -74,6 +74,7 @@ type Log struct {
 
 	mu      sync.Mutex
 	out     io.Writer
+	printed io.Writer // for the events that plugins print
 	format  Format
 	stamp   *timefmt.Layout
 	limiter limiter
@@ -81,23 +82,23 @@ type Log struct {
 
 // New returns a log that writes to out.
 func New(out io.Writer) *Log {
-	l := &Log{out: out}
+	l := &Log{out: out, printed: out}
 	l.SetFormat(Format{TimeFormat: DefaultTimeFormat})
 	return l
 }
 
-// SetOutput sends later lines to out.
-func (l *Log) SetOutput(out io.Writer) {
+// SetOutput says where printed events and the log's own lines go from now on.
+func (l *Log) SetOutput(printed, lines io.Writer) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.out = out
+	l.printed, l.out = printed, lines
 }
 
 // Write puts text between the log's lines, as it is.
 func (l *Log) Write(text []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.out.Write(text)
+	return l.printed.Write(text)
 }
 
 // SetFormat changes how later lines are written.

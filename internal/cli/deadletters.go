@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/internal/admin"
+	"github.com/runnel-log/runnel/internal/engine"
+	"github.com/runnel-log/runnel/lib/suggest"
+)
+
+const deadLettersHelp = `Dead letters are the events that ended nowhere: unparsed lines, unmatched tags, rejected documents.
+
+  runnel dead-letters list   -c fluent.conf              how many each plugin has, and the latest reason
+  runnel dead-letters show   -c fluent.conf [PLUGIN...]  the events, each with its reason
+  runnel dead-letters replay -c fluent.conf [PLUGIN...]  send them on from the step where they failed
+  runnel dead-letters purge  -c fluent.conf [PLUGIN...]  delete them
+
+A running collector replays them itself, so reload it first if you have changed its configuration.`
+
+// replayPatience is how long a replay without a running collector tries to deliver.
+const replayPatience = 30 * time.Second
+
+func (p Program) deadLetters(args []string) error {
+	var source sourceFlags
+	flags := newFlags(deadLettersHelp)
+	source.declare(flags)
+	asJSON := flags.Bool("json", false, "print one JSON object a line")
+	limit := flags.IntP("limit", "n", 0, "show at most this `number` of events")
+	if err := parse(flags, args); err != nil {
+		return err
+	}
+	actions, action := []string{"list", "show", "replay", "purge"}, flags.Arg(0)
+	if !slices.Contains(actions, action) {
+		return usagef("dead-letters takes list, show, replay or purge; %s", cmp.Or(suggest.Hint(action, actions), "see --help"))
+	}
+	names := flags.Args()[1:]
+	o, err := p.loadOffline(source, slog.LevelError)
+	if err != nil {
+		return err
+	}
+	if action == "replay" || action == "purge" {
+		return o.sweep(action, names, *asJSON)
+	}
+	shelves, err := o.plan.Unclaimed()
+	if err == nil && (len(names) > 0 || action == "show") {
+		shelves, err = engine.Pick(shelves, names)
+	}
+	if err != nil {
+		return err
+	}
+	if action == "list" {
+		return listShelves(shelves, *asJSON)
+	}
+	return showShelves(shelves, *limit, *asJSON)
+}
+
+func listShelves(shelves []engine.Shelf, asJSON bool) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	switch {
+	case asJSON:
+	case len(shelves) == 0:
+		fmt.Println("There are no dead letters.")
+	default:
+		fmt.Fprintln(table, "PLUGIN\tTYPE\tEVENTS\tLATEST\tREASON")
+	}
+	for _, shelf := range shelves {
+		var events int64
+		var last engine.Postmark
+		err := shelf.Browse(func(_ *event.Event, mark engine.Postmark) error {
+			events, last = events+1, mark
+			return nil
+		})
+		latest := "-"
+		if last.At != 0 {
+			latest = time.Unix(last.At, 0).Format(time.RFC3339)
+		}
+		if err == nil && asJSON {
+			err = json.NewEncoder(os.Stdout).Encode(map[string]any{
+				"plugin": shelf.Name(), "kind": shelf.Owner.Kind, "type": shelf.Owner.Type, "events": events, "latest": latest, "reason": last.Reason,
+			})
+		} else if err == nil {
+			fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%.100s\n", shelf.Name(), shelf.Owner.Type, events, latest, printable(last.Reason))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
+
+// printable escapes what a terminal would act on.
+func printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+var errEnough = errors.New("the limit is reached")
+
+func showShelves(shelves []engine.Shelf, limit int, asJSON bool) error {
+	out, shown := bufio.NewWriter(os.Stdout), 0
+	for _, shelf := range shelves {
+		err := shelf.Browse(func(e *event.Event, mark engine.Postmark) (err error) {
+			if shown++; limit > 0 && shown > limit {
+				return errEnough
+			}
+			record := e.Record().AppendJSON(nil, e.Arena())
+			if asJSON {
+				quote := func(text string) []byte { return event.AppendJSONString(nil, []byte(text)) }
+				_, err = fmt.Fprintf(out, `{"plugin":%s,"tag":%s,"time":"%s","record":%s,"reason":%s}`+"\n",
+					quote(shelf.Name()), quote(e.Tag), e.Time.Std().UTC().Format(time.RFC3339Nano), record, quote(mark.Reason))
+			} else {
+				_, err = fmt.Fprintf(out, "%s %s: %s\n  %s: %s\n", e.Time.Std().Format("2006-01-02 15:04:05.000000000 -0700"),
+					printable(e.Tag), printable(string(record)), shelf.Name(), printable(mark.Reason))
+			}
+			return err
+		})
+		if errors.Is(err, errEnough) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func (o offline) sweep(action string, names []string, asJSON bool) error {
+	folder, err := o.config.StateFolder()
+	if err != nil {
+		return err
+	}
+	result, err := admin.Sweep(folder, action, names)
+	var left int64
+	if errors.Is(err, admin.ErrNotRunning) && action == "purge" {
+		result, err = o.purge(names)
+	} else if errors.Is(err, admin.ErrNotRunning) {
+		result, left, err = o.replay(names)
+	}
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		err = json.NewEncoder(os.Stdout).Encode(result)
+	case action == "purge":
+		fmt.Printf("Purged %s.\n", count(result.Events, "event"))
+	default:
+		fmt.Printf("Replayed %s; %d failed again.\n", count(result.Events, "event"), result.FailedAgain)
+	}
+	if left > 0 {
+		fmt.Fprintln(os.Stderr, "Some events could not be delivered yet. They are buffered, and go out when the collector runs.")
+	}
+	return err
+}
+
+func (o offline) purge(names []string) (result engine.Sweep, err error) {
+	shelves, err := o.plan.Unclaimed()
+	if err == nil {
+		shelves, err = engine.Pick(shelves, names)
+	}
+	for _, shelf := range shelves {
+		events, failure := shelf.Purge()
+		result.Events, err = result.Events+events, errors.Join(err, failure)
+	}
+	return result, err
+}
+
+func (o offline) replay(names []string) (result engine.Sweep, left int64, err error) {
+	if err := o.Start(o.plan); err != nil {
+		return result, 0, err
+	}
+	result, err = o.Sweep(names, true)
+	_, left, failure := o.drain(replayPatience)
+	result.FailedAgain = 0 // with no input running, every new dead letter is an old one; some come back only from the server
+	for _, s := range o.Status() {
+		result.FailedAgain += s.DeadLetters
+	}
+	return result, left, errors.Join(err, failure)
+}

@@ -1,0 +1,157 @@
+// Package monitoragent serves the plugins' counters over HTTP, as Fluentd's monitor_agent does.
+package monitoragent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/server"
+)
+
+func init() {
+	plugin.RegisterInput("monitor_agent", "Serves every plugin's counters at /api/plugins.json, and can emit them as events.", New)
+}
+
+// Config holds the parameters.
+type Config struct {
+	server.Address `defaults:"port=24220"`
+
+	Tag           string        `param:"tag" doc:"Emit the counters as events with this tag."`
+	EmitInterval  time.Duration `param:"emit_interval" default:"60s" doc:"How often they are emitted."`
+	IncludeConfig bool          `param:"include_config" doc:"Show each plugin's parameters, with secrets masked."`
+	IncludeRetry  bool          `param:"include_retry" doc:"Show the state of retries."`
+
+	_ plugin.Unneeded `param:"include_debug_info" doc:"There are no Ruby objects to show."`
+}
+
+// New returns the input.
+func New(env plugin.Env, c Config) (plugin.Input, error) {
+	if c.EmitInterval <= 0 {
+		return nil, plugin.Invalid("emit_interval", "must be above 0")
+	}
+	return &input{Config: c, env: env}, nil
+}
+
+type input struct {
+	Config
+	env      plugin.Env
+	listener net.Listener
+}
+
+func (in *input) Open() (err error) {
+	in.listener, err = in.env.Listen("tcp", net.JoinHostPort(in.Bind, strconv.Itoa(in.Port)))
+	return err
+}
+
+func (in *input) Close() error {
+	in.listener.Close() // Run has closed it, if it ran
+	return nil
+}
+
+func (in *input) Run(ctx context.Context, out plugin.Emitter) {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /api/plugins", answer(in.plugins, writeLTSV))
+	mux.HandleFunc("GET /api/plugins.json", answer(in.plugins, writeJSON("plugins")))
+	mux.HandleFunc("GET /api/config", answer(in.process, writeLTSV))
+	mux.HandleFunc("GET /api/config.json", answer(in.process, writeJSON("")))
+	web := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	go web.Serve(in.listener) //nolint:errcheck // it ends only when it is closed
+	defer web.Close()
+
+	var ticks <-chan time.Time
+	if in.Tag != "" {
+		ticks = time.Tick(in.EmitInterval)
+	}
+	for stream := out.Stream(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			stream.Emit(plugin.Ack{}, func(b *event.Batch, _ func()) {
+				b.Tag = in.Tag
+				for _, s := range in.env.Plugins() {
+					b.Add(b.Now(), describe(b.Arena, s, false, false))
+				}
+			})
+		}
+	}
+}
+
+func (in *input) plugins(a *event.Arena, r *http.Request) (records []event.Record) {
+	query := r.URL.Query()
+	id, kind, tag := query.Get("@id")+query.Get("id"), query.Get("@type")+query.Get("type"), query.Get("tag")
+	for _, s := range in.env.Plugins() {
+		if id != "" && s.ID != id || kind != "" && s.Type != kind || tag != "" && !s.Takes(tag) {
+			continue
+		}
+		records = append(records, describe(a, s, in.IncludeConfig, in.IncludeRetry))
+	}
+	return records
+}
+
+func (in *input) process(a *event.Arena, _ *http.Request) []event.Record {
+	r := record{arena: a}
+	r.int("pid", int64(os.Getpid()))
+	r.int("ppid", int64(os.Getppid()))
+	r.set("version", event.String(plugin.Version))
+	r.int("workers", int64(in.env.System().Workers))
+	return []event.Record{r.Record}
+}
+
+type writer func(w http.ResponseWriter, r *http.Request, a *event.Arena, records []event.Record) []byte
+
+func answer(gather func(*event.Arena, *http.Request) []event.Record, write writer) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		a := new(event.Arena)
+		_, _ = w.Write(write(w, r, a, gather(a, r))) // the client has gone if this fails
+	}
+}
+
+// writeJSON writes the records as a list under a name, or the only record if there is no name.
+func writeJSON(name string) writer {
+	return func(w http.ResponseWriter, r *http.Request, a *event.Arena, records []event.Record) []byte {
+		w.Header().Set("Content-Type", "application/json")
+		var list []event.Value
+		for _, record := range records {
+			list = append(list, event.Map(record))
+		}
+		document := event.Record{{Key: event.NewKey(name), Value: event.Array(list)}}
+		if name == "" {
+			document = records[0]
+		}
+		text := document.AppendJSON(nil, a)
+		if pretty := new(bytes.Buffer); r.URL.Query().Has("debug") && json.Indent(pretty, text, "", "  ") == nil {
+			return pretty.Bytes()
+		}
+		return text
+	}
+}
+
+func writeLTSV(w http.ResponseWriter, _ *http.Request, a *event.Arena, records []event.Record) (text []byte) {
+	w.Header().Set("Content-Type", "text/plain")
+	for _, record := range records {
+		var columns [][]byte
+		for _, f := range record {
+			parts := [][]byte{f.Value.Text(a)}
+			if f.Value.Kind() == event.KindArray {
+				parts = nil
+				for _, element := range f.Value.Array(a) {
+					parts = append(parts, element.Text(a))
+				}
+			}
+			if f.Value.Kind() != event.KindMap {
+				columns = append(columns, append([]byte(f.Key.String()+":"), bytes.Join(parts, []byte(","))...))
+			}
+		}
+		text = append(append(text, bytes.Join(columns, []byte("\t"))...), '\n')
+	}
+	return text
+}
