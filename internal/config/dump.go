@@ -29,7 +29,8 @@ func maskURLs(text string) string {
 func maskLine(line string, secret bool) string {
 	words := strings.Fields(line)
 	if len(words) > 1 && (secret || secretName().MatchString(words[0])) {
-		return line[:strings.Index(line, words[0])] + words[0] + " " + mask
+		indent, _, _ := strings.Cut(line, words[0])
+		return indent + words[0] + " " + mask
 	}
 	return maskURLs(line)
 }

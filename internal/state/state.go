@@ -175,7 +175,8 @@ func (r Root) Assign(owners []Owner) []Folder {
 		home := r.home(o)
 		assigned[i].Owner = o
 		if at := slices.IndexFunc(free[home], func(f Folder) bool { return f.Owner.Settings == o.Settings }); at >= 0 {
-			assigned[i].Path, free[home] = free[home][at].Path, slices.Delete(free[home], at, at+1)
+			assigned[i].Path = free[home][at].Path
+			free[home] = slices.Delete(free[home], at, at+1)
 		} else {
 			homeless[home] = append(homeless[home], i)
 		}
