@@ -24,13 +24,15 @@ var errStalled = errors.New("the peer fell silent in the middle of a large messa
 type Conn struct {
 	net.Conn // the socket, or TLS on top of it
 
+	// Standing is for the handler to note how far the peer has come. It outlasts a reload.
+	Standing string
+
 	options   *Options
 	socket    *socket
 	deadlines deadlines
 	account   account
 	peer      Peer
 	abrupt    bool // close with a reset
-	adopted   bool
 
 	input   Buffer
 	start   int // of the pending bytes in input

@@ -32,7 +32,6 @@ func (s *Server) stopReason(ctx context.Context) error {
 
 func (s *Server) handOver(c *Conn) {
 	c.deadlines.resume()
-	c.adopted = true
 	select {
 	case s.handOvers() <- c:
 	case <-time.After(handOverTime):
@@ -40,9 +39,6 @@ func (s *Server) handOver(c *Conn) {
 		c.finish()
 	}
 }
-
-// Adopted reports whether c was handed over at a reload, and so is past any greeting.
-func (c *Conn) Adopted() bool { return c.adopted }
 
 // adopt starts the connections that earlier servers hand over.
 func (s *Server) adopt(ctx context.Context, slots chan<- struct{}, start func(*Conn)) {

@@ -59,6 +59,7 @@ func (c *Config) Prepare(plugin.Env) error {
 
 type input struct {
 	security   *Security
+	admitted   string // the standing of a connection that has passed security
 	receiver   receiver.Receiver
 	server     *server.Server
 	heartbeats *server.PacketServer
@@ -68,6 +69,7 @@ type input struct {
 func New(env plugin.Env, c Config) (plugin.Input, error) {
 	in := &input{
 		security:   c.Security,
+		admitted:   "admitted " + c.Security.fingerprint(),
 		heartbeats: server.NewPacketServer(env, c.UDP(), server.Transport{}),
 		receiver: receiver.Receiver{
 			Env:             env,
@@ -94,7 +96,7 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 		Endpoint:   c.TCP(),
 		Transport:  c.Transport,
 		MaxPending: in.receiver.MaxMessage(),
-		Dialect:    "forward" + c.Security.fingerprint(),
+		Dialect:    "forward",
 	})
 	return in, err
 }
@@ -114,13 +116,28 @@ func (in *input) Run(ctx context.Context, out plugin.Emitter) {
 	heartbeats.Go(func() { in.heartbeats.Serve(ctx, in.answerHeartbeats) })
 
 	in.server.Serve(ctx, func(conn *server.Conn) error {
-		if in.security != nil && !conn.Adopted() {
-			if err := in.security.admit(conn, !in.receiver.OneMessage); err != nil {
-				return err
-			}
+		if err := in.admit(conn); err != nil {
+			return err
 		}
 		return in.receiver.Receive(conn, out)
 	})
+}
+
+// admit lets a sender stay through a reload only if <security> is as it was.
+func (in *input) admit(conn *server.Conn) error {
+	switch {
+	case conn.Standing == in.admitted:
+		return nil
+	case conn.Standing != "":
+		return errors.New("the sender must connect again, since <security> was reloaded")
+	case in.security != nil:
+		conn.Standing = "greeted"
+		if err := in.security.admit(conn, !in.receiver.OneMessage); err != nil {
+			return err
+		}
+	}
+	conn.Standing = in.admitted
+	return nil
 }
 
 func (in *input) answerHeartbeats(datagrams []server.Datagram) {

@@ -57,7 +57,7 @@ func (s *Security) Prepare(env plugin.Env) error {
 	return errors.Join(errs...)
 }
 
-// fingerprint is equal for sections that admit the same senders, who then stay connected through a reload.
+// fingerprint is equal for sections that admit the same senders.
 func (s *Security) fingerprint() string {
 	if s == nil {
 		return ""
@@ -76,9 +76,7 @@ func (s *Security) admit(conn *server.Conn, keepAlive bool) error {
 	if err := conn.SetDeadline(time.Now().Add(server.HandshakeTimeout)); err != nil {
 		return err
 	}
-	if err := gate.Admit(conn); errors.Is(err, plugin.ErrReload) {
-		return server.ErrStopped // the next configuration would take the sender as admitted
-	} else if err != nil {
+	if err := gate.Admit(conn); err != nil {
 		return fmt.Errorf("handshake: %w", err)
 	}
 	return conn.SetDeadline(time.Time{})
