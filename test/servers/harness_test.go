@@ -10,13 +10,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 )
 
 // patience is how long a test waits for anything. It allows for a JVM starting on a busy machine.
-const patience = 4 * time.Minute
+const patience = 2 * time.Minute
 
 // scratch holds what outlives one test: the binary and the shared servers. Any user may enter it.
 var scratch string
@@ -93,12 +94,14 @@ func eventually(t testing.TB, check func() error) {
 // output runs a command to its end and returns its standard output.
 func output(t testing.TB, cmd *exec.Cmd) string {
 	t.Helper()
-	text, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		t.Fatalf("%v: %v\n%s%s", cmd, err, text, exit.Stderr)
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	must(t, cmd.Start())
+	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
+	if err := cmd.Wait(); err != nil {
+		t.Fatalf("%v: %v\n%s%s", cmd, err, &stdout, &stderr)
 	}
-	must(t, err)
-	return string(text)
+	return stdout.String()
 }
 
 // A process is a program that runs beside the tests.
