@@ -23,6 +23,18 @@ type Status struct {
 	Buffer *BufferStatus // nil if it has none
 }
 
+// A Measurer is a plugin with figures of its own to show beside its [Status].
+type Measurer interface {
+	// Measures may be called from any goroutine at any time.
+	Measures() []Measure
+}
+
+// A Measure is one such figure.
+type Measure struct {
+	Name  string
+	Value int64
+}
+
 // BufferStatus is the state of a buffer.
 type BufferStatus struct {
 	Events                   int64 // in chunks that have been counted: a recovered one is when its turn comes
