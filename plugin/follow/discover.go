@@ -28,7 +28,6 @@ func (f *Follower) scan() {
 	for _, path := range paths {
 		if t := f.trails[path]; t == nil {
 			f.inspect(f.startTrail(path))
-			f.newcomer = nil
 		} else if f.NoPoll || t.live == nil {
 			f.pollTrail(t)
 		}
@@ -62,30 +61,39 @@ func (f *Follower) addTrail(path string, since int64) *trail {
 	return t
 }
 
-// startTrail begins a trail for a path that was not known.
+// startTrail begins a trail for a path that was not known. If the path
+// could have appeared a while ago, it may have been rotated since.
 func (f *Follower) startTrail(path string) *trail {
-	if !f.lastRun.IsZero() { // it appeared during the stop, and may have been rotated too
-		return f.addTrail(path, f.lastRun.Add(-clockSlack).UnixNano())
+	t := f.addTrail(path, 0)
+	absentAt := time.Now()
+	switch {
+	case !f.lastRun.IsZero():
+		absentAt = f.lastRun
+	case !t.watched && !f.started.IsZero():
+		absentAt = f.scanned
+	default:
+		t.isNew = true
 	}
-	t := f.addTrail(path, time.Now().Add(-clockSlack).UnixNano())
-	f.passOver(t)
-	if f.started.IsZero() {
-		f.newcomer = t
+	if t.since = absentAt.Add(-clockSlack).UnixNano(); t.isNew {
+		f.passOver(t)
 	}
 	return t
 }
 
 // windUp deals with a trail that the Finder did not list, and reports whether it was dropped.
-// One whose file still exists is kept, so that it goes on where it was if the file matches again.
+// It lingers, as the path may be between two files. One whose file still
+// exists is kept, so that it goes on where it was if the file matches again.
 func (f *Follower) windUp(t *trail) bool {
 	if t.live != nil && !f.Finder.Matches(t.path) {
 		f.retire(t)
 		f.inspect(t)
 	}
 	f.pollTrail(t)
-	recent := time.Now().Add(-2 * clockSlack).UnixNano()
-	if len(t.files) > 0 || len(t.pending) > 0 || t.sending || t.doubt.remains() || len(t.open.spans) > 0 ||
-		slices.ContainsFunc(t.past, func(x *file) bool { return x.modified > recent || x.is(t.seen.node) }) {
+	if t.lastUsed.IsZero() || len(t.files) > 0 || len(t.pending) > 0 || len(t.open.spans) > 0 || t.sending {
+		t.lastUsed = time.Now()
+		return false
+	}
+	if time.Since(t.lastUsed) < f.tuning.linger || slices.ContainsFunc(t.past, func(x *file) bool { return x.is(t.seen.node) }) {
 		return false
 	}
 	for len(t.past) > 0 {

@@ -37,10 +37,9 @@ type Follower struct {
 	scanCost    time.Duration
 	scanPlanned bool
 
-	lastRun  time.Time // while opening: when a run with the same scope last saved
-	newcomer *trail    // while opening: see isFirstSight
-	started  time.Time
-	stopped  time.Time
+	lastRun time.Time // while opening: when a run with the same scope last saved
+	started time.Time
+	stopped time.Time
 
 	ready        []*trail
 	senders      map[*trail]time.Time

@@ -176,7 +176,7 @@ func TestTenThousandFilesComeAndGoWithFewDescriptors(t *testing.T) {
 	r.check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 1024, Max: limit.Max}))
 	defer func() { r.check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }()
 	r.options.tuning = defaultTuning()
-	r.options.tuning.poll = 200 * time.Millisecond
+	r.options.tuning.poll, r.options.tuning.linger = 200*time.Millisecond, 0
 	baseline := descriptors.Load()
 	r.start()
 	for i := range files {
@@ -188,6 +188,10 @@ func TestTenThousandFilesComeAndGoWithFewDescriptors(t *testing.T) {
 		r.remove(fmt.Sprint(i, ".old"))
 	}
 	r.eventually("all to be let go", func() bool { return descriptors.Load() == baseline && r.follower.Stats().Tracked == 0 })
+	r.until("the paths to be forgotten", func(f *Follower) bool {
+		f.scan()
+		return len(f.trails)+len(f.byPlace)+len(f.byInode) == 0
+	})
 	if r.stop(); len(r.got()) != files || len(r.state().Positions()) > 0 || strings.Contains(r.logged(), "WARN") {
 		t.Errorf("got %d records, and %d positions are left", len(r.got()), len(r.state().Positions()))
 	}

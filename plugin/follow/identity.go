@@ -120,6 +120,11 @@ func (s *scratch) continues(h *handle, x *file) (bool, error) {
 	if same, err := s.hasHead(h, x.head); !same {
 		return false, err
 	}
+	return s.hasSeam(h, x)
+}
+
+// hasSeam reports whether h has the bytes that were last read from x.
+func (s *scratch) hasSeam(h *handle, x *file) (bool, error) {
 	length := x.head.seamLength(x.next.offset)
 	return s.holds(h, x.next.offset-int64(length), length, x.next.seam)
 }

@@ -110,15 +110,15 @@ func (m *model) run() {
 
 // write adds records, and may leave the last one unfinished.
 func (m *model) write(l *modelLog) {
-	text := l.rest
+	first := len(m.written)
 	for range 1 + m.random.IntN(20) {
 		record := fmt.Sprintf("%s-%d-%s", l.name, len(m.written), strings.Repeat("x", m.random.IntN(1<<m.random.IntN(9))))
 		if m.options.Joiner != nil {
 			record += strings.Repeat("|more", m.random.IntN(4))
 		}
 		m.written = append(m.written, record)
-		text += strings.ReplaceAll(record, "|", "\n ") + "\n"
 	}
+	text := l.rest + strings.ReplaceAll(strings.Join(m.written[first:], "\n"), "|", "\n ") + "\n"
 	cut := len(text)
 	if m.options.Joiner == nil && m.oneIn(4) { // a record of several lines would rightly be flushed in two
 		cut = m.random.IntN(len(text))

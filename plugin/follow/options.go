@@ -119,6 +119,7 @@ type tuning struct {
 	descriptors int64         // how many all followers together may keep open
 	maxDeleted  int64         // disk space that deleted files may take while reading is stalled
 	stall       time.Duration // time without progress that makes a stall
+	linger      time.Duration // how long a path without a file is remembered
 	poll        time.Duration
 	pace        time.Duration // least time between two rounds of notices
 	recheck     time.Duration // time between two searches of a folder
@@ -142,10 +143,11 @@ func defaultTuning() tuning {
 		descriptors: descriptorLimit() / 2,
 		maxDeleted:  1 << 30,
 		stall:       30 * time.Second,
+		linger:      time.Minute,
 		poll:        time.Second,
-		pace:        25 * time.Millisecond,
+		pace:        50 * time.Millisecond,
 		recheck:     50 * time.Millisecond,
 		retry:       time.Second,
-		save:        250 * time.Millisecond,
+		save:        500 * time.Millisecond,
 	}
 }

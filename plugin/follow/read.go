@@ -213,6 +213,13 @@ func (f *Follower) skipLine(t *trail, x *file, length int64) (*delivery, error) 
 
 // readUnfinished takes what follows the last newline of a file that is about to be let go. No record is open.
 func (f *Follower) readUnfinished(t *trail, x *file) (*delivery, error) {
+	if x.head.length == 0 { // it needs something to be remembered by
+		first, err := x.handle.read(f.scratch[:], 0)
+		if err != nil {
+			return nil, err
+		}
+		x.head = head{length: len(first), sum: checksum(first)}
+	}
 	length := x.size - x.next.offset
 	if length > int64(f.MaxLine) {
 		return f.skipLine(t, x, length)
@@ -224,9 +231,6 @@ func (f *Follower) readUnfinished(t *trail, x *file) (*delivery, error) {
 	end, err := f.scratch.markAt(x.handle, x.head, x.size)
 	if err != nil {
 		return nil, err
-	}
-	if x.head.length == 0 { // from now on there is something to remember it by
-		x.head = head{length: min(len(data), headSize), sum: checksum(data[:min(len(data), headSize)])}
 	}
 	t.open.add(span{x, x.next.offset, end})
 	x.next, x.searched = end, end.offset

@@ -18,6 +18,9 @@ func (f *Follower) inspect(t *trail) {
 			err = f.review(t) // the old file's last lines may have come before the new one's first
 		}
 	}
+	if t.isNew { // no generation can have gone by yet
+		t.isNew, t.doubt = false, doubt{}
+	}
 	if err == nil && (t.glance || t.doubt.isDue(time.Now())) && !t.hasMissing() {
 		err = f.findUnseen(t)
 	}
@@ -197,7 +200,7 @@ func (f *Follower) adopt(t *trail) error {
 		t.seen = status{}
 		return err
 	}
-	x.trail, x.home = t, t.target
+	x.trail, x.home, t.lastUsed = t, t.target, time.Time{}
 	t.files, t.live, t.seen, f.dirty = append(t.files, x), x, h.status, true
 	f.attach(x, h, t.target)
 	f.Log.Info("following tail of a file", "path", t.path)
@@ -239,7 +242,7 @@ func (f *Follower) claim(t *trail, h *handle) (*file, error) {
 }
 
 // isFirstSight reports whether t is being looked at for the first time, at a start with nothing to go on.
-func (f *Follower) isFirstSight(t *trail) bool { return t == f.newcomer }
+func (f *Follower) isFirstSight(t *trail) bool { return t.isNew && f.started.IsZero() }
 
 // owner returns the known file that h, which was found at path, is; or nil.
 func (f *Follower) owner(h *handle, path string) (*file, error) {
@@ -282,9 +285,7 @@ func (f *Follower) mayBeCopy(t *trail, h *handle) bool {
 		}
 		err := f.review(other)
 		f.spareDescriptors(other)
-		if other.live == nil {
-			f.wake(other, time.Now())
-		}
+		f.wake(other, time.Now()) // to act on what the review found
 		if err == nil && other.hasMissing() {
 			f.wake(t, time.Now().Add(f.tuning.recheck))
 			return true

@@ -285,3 +285,25 @@ func TestARecordGoesOnInTheNextFile(t *testing.T) {
 		r.expect("1 2|old|new 3")
 	})
 }
+
+func TestAFileThatWasRotatedBeforeAScanFoundItIsReadWhole(t *testing.T) {
+	r := newRig(t, "*.log")
+	r.options.NoWatch = true
+	r.start()
+	r.append("a.log.1", "1\n")
+	r.append("a.log", "2\n")
+	r.inside((*Follower).scan)
+	r.expect("1 2")
+}
+
+func TestARotatedFileWithNoWholeLineIsLetGo(t *testing.T) {
+	r := newRig(t, "a.log")
+	r.options.MaxLine = 3
+	r.append("a.log", "too-long")
+	r.start()
+	r.rename("a.log", "a.log.1")
+	r.untilFiles("a.log", 0)
+	if r.expect(""); r.dropped.Load() != 1 {
+		t.Errorf("counted %d lines", r.dropped.Load())
+	}
+}

@@ -307,12 +307,12 @@ func (f *Follower) unseen(t *trail, h *handle, path string) (*file, error) {
 			return nil, nil // the file at the path is another trail's, and so are its generations
 		}
 	}
-	// With no sign of a rotation, only a file that starts like the live one can have come from it.
+	// With no sign of a rotation, only a file that holds what was read from the live one can have come from it.
 	if !t.doubt.remains() {
-		if t.live == nil || t.live.head.length == 0 {
+		if t.live == nil || t.live.next.offset <= t.live.head.at {
 			return nil, nil
 		}
-		if same, err := f.scratch.continues(h, t.live); !same {
+		if same, err := f.scratch.hasSeam(h, t.live); !same {
 			return nil, err
 		}
 	}

@@ -68,7 +68,7 @@ func (s *State) addLine(line string, isFirst bool) bool {
 		s.time, s.scope = n[0], name
 	case kind == trailHeader && len(n) == 2 && (len(s.trails) == 0 || s.trails[len(s.trails)-1].path < name):
 		s.trails = append(s.trails, savedTrail{path: name, since: n[0], doubted: n[1] != 0})
-	case len(kind) == 1 && strings.Contains("LRP", kind) && len(n) == 8 && len(s.trails) > 0 &&
+	case isRole(kind) && len(n) == 8 && len(s.trails) > 0 &&
 		min(n[1], n[3], n[4]) >= 0 && n[4] <= headSize:
 		t := &s.trails[len(s.trails)-1]
 		t.files = append(t.files, savedFile{role(kind[0]), uint64(n[0]), head{n[3], int(n[4]), uint32(n[5])}, mark{n[1], uint32(n[2])}, n[6], n[7], name})
@@ -76,6 +76,10 @@ func (s *State) addLine(line string, isFirst bool) bool {
 		return false
 	}
 	return true
+}
+
+func isRole(kind string) bool {
+	return kind == string(roleLive) || kind == string(roleRetired) || kind == string(rolePast)
 }
 
 func splitLine(line string) (kind string, numbers []int64, name string, ok bool) {

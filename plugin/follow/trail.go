@@ -20,13 +20,15 @@ type trail struct {
 	past  []*file // finished, and remembered so as not to be read again
 	since int64   // files beside the path that were last written before this time are of no concern
 
-	seen    status // of the path, when nothing was left to do about it
-	doubt   doubt  // that a generation has gone by unseen
-	glance  bool   // something has happened beside the path
-	watched bool   // the kernel was asked to tell of changes
-	deaf    bool   // it did not tell of the last one
-	trouble string // the last error that was logged
-	serial  int
+	seen     status // of the path, when nothing was left to do about it
+	doubt    doubt  // that a generation has gone by unseen
+	isNew    bool   // it has not been inspected yet, and has no history
+	glance   bool   // something has happened beside the path
+	watched  bool   // the kernel was asked to tell of changes
+	deaf     bool   // it did not tell of the last one
+	trouble  string // the last error that was logged
+	serial   int
+	lastUsed time.Time // zero unless the Finder has stopped listing the path
 
 	consume  Consumer
 	stream   plugin.Stream

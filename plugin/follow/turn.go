@@ -58,7 +58,9 @@ func (f *Follower) takeTurns() {
 		d, err := f.turn(t)
 		switch {
 		case errors.Is(err, errChanged):
-			f.inspect(t)
+			if t.trouble == "" { // or else an inspection is planned, and one now would fail again
+				f.inspect(t)
+			}
 		case err != nil:
 			f.report(t, err)
 		case d != nil:
@@ -74,7 +76,7 @@ func (f *Follower) takeTurns() {
 // turn does the most urgent thing that t has to do, and returns what is to be sent, if anything.
 func (f *Follower) turn(t *trail) (*delivery, error) {
 	now := time.Now()
-	if t.hasMissing() || t.trouble != "" && !slices.ContainsFunc(t.files, func(x *file) bool { return x.handle != nil }) {
+	if t.hasMissing() {
 		return nil, nil
 	}
 	if len(t.failed) > 0 {

@@ -70,11 +70,12 @@ func openPosFile(env plugin.Env, path string, byInode bool) (*posFile, *follow.S
 
 func (p *posFile) load(env plugin.Env) (*follow.State, error) {
 	info, err := os.Stat(p.path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil // deleting it is how users start afresh
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if !info.Mode().IsRegular() {
+	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
 	}
 	text, err := os.ReadFile(p.path)

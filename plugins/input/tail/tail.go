@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/runnel-log/runnel/plugin"
@@ -25,7 +26,7 @@ type input struct {
 	env      plugin.Env
 	finder   *finder
 	posFile  *posFile
-	follower *follow.Follower
+	follower atomic.Pointer[follow.Follower] // set by Open
 }
 
 // New returns the input.
@@ -73,7 +74,7 @@ func (in *input) Open() error {
 	case !in.ReadFromHead:
 		options.Store, last = in.openStateFile()
 	}
-	in.follower = follow.Open(options, last)
+	in.follower.Store(follow.Open(options, last))
 	return nil
 }
 
@@ -96,15 +97,32 @@ func stateName(owner string) string {
 	return fmt.Sprintf("positions-%08x", crc32.ChecksumIEEE([]byte(owner)))
 }
 
-func (in *input) Run(ctx context.Context, out plugin.Emitter) { in.follower.Run(ctx, out) }
+func (in *input) Run(ctx context.Context, out plugin.Emitter) { in.follower.Load().Run(ctx, out) }
 
 func (in *input) Close() error {
 	var err error
-	if in.follower != nil {
-		err = in.follower.Close()
+	if follower := in.follower.Load(); follower != nil {
+		err = follower.Close()
 	}
 	if in.posFile != nil {
 		err = errors.Join(err, in.posFile.Close())
 	}
 	return err
+}
+
+// Measures implements [plugin.Measurer]. The counts have Fluentd's names.
+func (in *input) Measures() []plugin.Measure {
+	var s follow.Stats
+	if follower := in.follower.Load(); follower != nil {
+		s = follower.Stats()
+	}
+	return []plugin.Measure{
+		{Name: "opened_file_count", Value: s.Opened},
+		{Name: "closed_file_count", Value: s.Closed},
+		{Name: "rotated_file_count", Value: s.Rotated},
+		{Name: "throttled_log_count", Value: s.Throttled},
+		{Name: "tracked_file_count", Value: s.Tracked},
+		{Name: "deleted_open_bytes", Value: s.DeletedBytes},
+		{Name: "lost_bytes", Value: s.LostBytes},
+	}
 }
