@@ -118,6 +118,9 @@ func (m *machine) arithmetic(op byte, a, b Value) Value {
 	}
 	a, b = seconds(a), seconds(b)
 	if a.kind() == kindFloat || b.kind() == kindFloat {
+		if op == '%' && m.toFloat(b) == 0 {
+			m.raise(zeroDivisionError, "divided by 0")
+		}
 		return float(floatArithmetic(op, m.toFloat(a), m.toFloat(b)))
 	}
 	if a.isInt() && b.isInt() {
@@ -201,6 +204,9 @@ func power(c call) Value {
 	}
 	if base.kind() == kindFloat || !exponent.isInteger() {
 		x, y := c.toFloat(base), c.toFloat(exponent)
+		if x < 0 && y != math.Trunc(y) {
+			c.raise(mathDomainError, "complex numbers are not supported")
+		}
 		if x == 10 && y == math.Trunc(y) && math.Abs(y) < 300 {
 			return float(math.Pow10(int(y)))
 		}
@@ -219,10 +225,10 @@ func power(c call) Value {
 	r, times := c.toRat(base), big.NewInt(int64(max(n, -n)))
 	c.allowBits(max(r.Num().BitLen()+r.Denom().BitLen()-2, 0) * min(max(n, -n), maxIntBits+1))
 	result := new(big.Rat).SetFrac(new(big.Int).Exp(r.Num(), times, nil), new(big.Int).Exp(r.Denom(), times, nil))
-	switch {
-	case n < 0:
-		return c.fromRat(c.ratArithmetic('/', big.NewRat(1, 1), result))
-	case base.isInteger():
+	if n < 0 {
+		result = c.ratArithmetic('/', big.NewRat(1, 1), result)
+	}
+	if base.isInteger() && result.IsInt() {
 		return c.fromBig(result.Num())
 	}
 	return c.fromRat(result)

@@ -99,7 +99,9 @@ var arrayMethods = []method{
 	}},
 	{"insert", someArgs | mutates, func(c call) Value {
 		at := c.int(0)
-		if at < 0 {
+		if len(c.args) == 1 {
+			return c.self
+		} else if at < 0 {
 			at += c.size(c.self) + 1
 		}
 		return c.splice(at, 0, c.args[1:])

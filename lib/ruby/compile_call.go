@@ -1,6 +1,7 @@
 package ruby
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ func (n *callNode) compile(c *compiler) code {
 
 func (c *compiler) call(n *callNode) code {
 	if module, function := c.function(n); function != nil {
-		return c.invocation(n, literal{c.library.constants[module.name]}.compile(c), func(*machine, Value) *method { return function })
+		return c.invocation(n, literal{c.library.constants[module.name]}.compile(c), &site{kindClass: function})
 	}
 	receiver := n.receiver.compile(c)
 	site := c.library.methods[n.name]
@@ -26,8 +27,11 @@ func (c *compiler) call(n *callNode) code {
 		unknown(n.at, "method", n.name, keysOf(c.library.methods))
 	}
 	c.admit(n, site[:])
-	general := c.invocation(n, receiver, func(m *machine, self Value) *method { return m.resolve(site, n.name, self) })
-	if n.block != nil || n.safe || hasSplat(n.args) {
+	if len(n.args) == 1 && binding(n.name) != 0 && n.block == nil && !n.safe && !hasSplat(n.args) {
+		return operation(n, site, receiver, n.args[0].compile(c))
+	}
+	general := c.invocation(n, receiver, site)
+	if n.block != nil || n.safe {
 		return general
 	}
 	if keys := fixedKeys(n); keys != nil && n.receiver == (scopeVar{"record"}) {
@@ -98,7 +102,7 @@ func hasSplat(args []node) bool {
 	})
 }
 
-func (c *compiler) invocation(n *callNode, receiver code, resolve func(*machine, Value) *method) code {
+func (c *compiler) invocation(n *callNode, receiver code, site *site) code {
 	block, safe, at := c.block(n.block), n.safe, n.at
 	if len(n.args) == 0 {
 		return func(m *machine) Value {
@@ -107,7 +111,7 @@ func (c *compiler) invocation(n *callNode, receiver code, resolve func(*machine,
 				return null
 			}
 			m.at = at
-			return m.invoke(resolve(m, self), self, nil, block)
+			return m.invoke(m.resolve(site, n.name, self), self, nil, block)
 		}
 	}
 	push := c.pusher(n.args)
@@ -118,10 +122,46 @@ func (c *compiler) invocation(n *callNode, receiver code, resolve func(*machine,
 		}
 		push(m)
 		m.at = at
-		result := m.invoke(resolve(m, self), self, m.stack[base:], block)
+		result := m.invoke(m.resolve(site, n.name, self), self, m.stack[base:], block)
 		m.stack = m.stack[:base]
 		return result
 	}
+}
+
+// operation compiles a binary operator, and does the commonest cases on the spot.
+func operation(n *callNode, site *site, left, right code) code {
+	general := func(m *machine, a, b Value) Value {
+		base := len(m.stack)
+		m.stack, m.at = append(m.stack, b), n.at
+		result := m.invoke(m.resolve(site, n.name, a), a, m.stack[base:], nil)
+		m.stack = m.stack[:base]
+		return result
+	}
+	switch op := n.name; binding(op) {
+	case bindsSum, bindsProduct:
+		return func(m *machine) Value {
+			a, b := left(m), right(m)
+			if a.isInt() && b.isInt() {
+				if result, ok := intArithmetic(op[0], a.plain.Int(), b.plain.Int()); ok {
+					return integer(result)
+				}
+			}
+			return general(m, a, b)
+		}
+	case bindsOrder:
+		holds := [...]bool{op[0] == '<', len(op) == 2, op[0] == '>'}
+		return func(m *machine) Value {
+			a, b := left(m), right(m)
+			if a.isInt() && b.isInt() {
+				return boolean(holds[1+cmp.Compare(a.plain.Int(), b.plain.Int())])
+			}
+			return general(m, a, b)
+		}
+	}
+	if n.name == "==" {
+		return func(m *machine) Value { return boolean(m.equal(left(m), right(m), 0)) }
+	}
+	return func(m *machine) Value { return general(m, left(m), right(m)) }
 }
 
 // fixedKeys returns the keys of x["a"] or x.dig("a", "b"), if they are all literal strings.

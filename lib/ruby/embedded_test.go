@@ -2,6 +2,7 @@ package ruby
 
 import (
 	"errors"
+	"os"
 	"testing"
 )
 
@@ -33,6 +34,24 @@ func TestEmbeddedFailuresStillGiveTheSize(t *testing.T) {
 		_, size, err := EvalEmbedded(src+"}x", LoadScope{})
 		if failure, ok := errors.AsType[*Error](err); !ok || failure.Offset != offset || size != len(src)+1 {
 			t.Errorf("%s: size %d, %#v", src, size, err)
+		}
+	}
+}
+
+func TestEmbeddedReadsFilesButWritesNone(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("token", []byte("one \ntwo\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for src, want := range map[string]string{
+		`File.open("token") { |f| f.readline.rstrip + f.read }`:            "onetwo\n",
+		`File.readlines("token", chomp: true).last`:                        "two",
+		`[File.exist?("token"), File.file?("."), Dir.exist?(".")].inspect`: "[true, false, true]",
+		`File.read("absent") rescue $!.class`:                              "Errno::ENOENT",
+		`File.open("token", "w") rescue $!.message`:                        "files can only be read",
+	} {
+		if got, _, err := EvalEmbedded(src+"}", LoadScope{}); got != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", src, got, err, want)
 		}
 	}
 }

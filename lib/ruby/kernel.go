@@ -152,6 +152,11 @@ func (m *machine) scanRational(s []byte) (r *big.Rat, size int) {
 		}
 		r, rest = r.Add(r, part), rest[1+len(fraction):]
 	}
+	if len(rest) > 1 && rest[0]|0x20 == 'e' && !isSpace(rest[1]) {
+		if exponent, after, ok := m.scanInteger(rest[1:], 10); ok {
+			r, rest = r.Mul(r, m.toRat(m.send(integer(10), "**", exponent))), after
+		}
+	}
 	if len(rest) > 1 && rest[0] == '/' && isDigit(rest[1]) {
 		var denominator Value
 		denominator, rest, _ = m.scanInteger(rest[1:], 10)

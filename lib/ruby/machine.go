@@ -56,6 +56,7 @@ type machine struct {
 	failure    Value   // $!
 	jumped     Value   // the value given to next, break or return
 	decoded    []decoded
+	favourite  favourite
 	compiled   map[cacheKey]any
 }
 

@@ -155,7 +155,12 @@ func (p *parser) symbol(at int) node {
 	case isSpace(c):
 		refuse(at, `expected a value, found ":"`)
 	}
-	return literal{symbolOf(p.methodName())}
+	name := p.methodName()
+	if isNameByte(name[len(name)-1]) && p.ahead(0) == '=' && p.operator() == "=" {
+		name += "="
+		p.at++
+	}
+	return literal{symbolOf(name)}
 }
 
 func textNode(s string) node { return literal{text(s)} }

@@ -131,27 +131,35 @@ func (p *parser) plainStatement() node {
 	return p.multipleAssignment([]node{first})
 }
 
-func (p *parser) multipleAssignment(targets []node) node {
-	for p.skipLines(); p.operator() != "="; {
-		at := p.at
-		switch {
-		case !p.acceptOperator("*"):
+// targets reads the left side of a multiple assignment, up to and including the closer.
+func (p *parser) targets(targets []node, closer byte) targetList {
+	defer p.nest()()
+	for p.skipLines() != closer {
+		switch at := p.at; {
+		case p.accept('('):
+			targets = append(targets, p.targets(nil, ')'))
+		case !p.accept('*'):
 			targets = append(targets, p.target(at, p.postfix()))
 		case isNameStart(p.peek()):
 			targets = append(targets, splat{at, p.target(at, p.postfix())})
 		default:
 			targets = append(targets, splat{at: at})
 		}
-		if !p.accept(',') && p.operator() != "=" {
-			p.expected(`"="`)
+		if !p.accept(',') {
+			break
 		}
 	}
-	p.at++
+	p.expect(closer)
+	return targetList{targets}
+}
+
+func (p *parser) multipleAssignment(first []node) node {
+	targets := p.targets(first, '=')
 	value := p.valueList(p.element())
 	if p.acceptWord("rescue") {
 		value = rescued(value, p.expression())
 	}
-	return assignment{targetList{targets}, value}
+	return assignment{targets, value}
 }
 
 // valueList makes an array of first and what follows it after commas.

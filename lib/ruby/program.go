@@ -172,7 +172,7 @@ func (m *machine) begin(p *Program, a *event.Arena) {
 	m.program, m.arena, m.mutating = p, a, p.mutating
 	m.steps, m.memory, m.made, m.ownsFields = 0, 0, 0, false
 	m.objects.used, m.values.used, m.ints.used = 0, 0, 0
-	m.decoded = m.decoded[:0]
+	m.decoded, m.favourite.first = m.decoded[:0], nil
 	clear(m.slots)
 }
 

@@ -30,7 +30,13 @@ var rangeMethods = []method{
 	}},
 	{"size", args0, func(c call) Value { return integer(len(c.members())) }},
 	{"exclude_end?", args0, func(c call) Value { return boolean(c.self.obj.flag) }},
-	{"include? member? cover?", args1, func(c call) Value { return boolean(c.covers(c.self, c.args[0])) }},
+	{"include? member?", args1, func(c call) Value { return boolean(c.covers(c.self, c.args[0])) }},
+	{"cover?", args1, func(c call) Value {
+		if c.args[0].kind() == kindRange {
+			c.raise(argumentError, "cover? of a range is not supported")
+		}
+		return boolean(c.covers(c.self, c.args[0]))
+	}},
 	{"step", args1 | enumerates, func(c call) Value {
 		first, last, exclusive := c.self.bounds()
 		if !first.isNumber() {

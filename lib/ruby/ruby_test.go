@@ -9,6 +9,7 @@ import (
 
 const (
 	sampleTag    = "kube.shop.web"
+	sampleZone   = "Europe/Paris"
 	sampleRecord = `{"level":"WARN","status":404,"total":10,"count":4,"f":1234.5678,"none":null,"ok":true,` +
 		`"m":"GET /v2/users/17?x=1 took 35ms, db 12ms","u":"éCOLE straße","s":"  hello World_x\n","kv":"a=1 b=2",` +
 		`"n":[3,1,2,10],"t":["b","A",null,"b","cc"],"h":{"b":2,"a":5,"c":1},"client":{"ip":"192.0.2.1","tags":["x"]},` +
@@ -31,7 +32,7 @@ func compileCode(p *Program, src string) (*Expression, error) {
 }
 
 // inspect evaluates src for the sample event, and describes the result, or the class of the error.
-// It fails the test if that depends on whether values have identities, or if the event changes.
+// It fails the test if the event changes.
 func inspect(t testing.TB, src string) (string, error) {
 	t.Helper()
 	p := NewProgram(Scope{Hostname: "box"})

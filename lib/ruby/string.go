@@ -337,22 +337,28 @@ func reverseText(c call) Value {
 	return c.str(reversed)
 }
 
-// successor counts up the run of ASCII letters and digits at the end: "az" becomes "ba", and "99" becomes "100".
+// successor counts up ASCII letters and digits: "az" becomes "ba", and "9.9" becomes "10.0".
 func successor(c call) Value {
 	s := c.joined(c.self.bytes()).bytes()
 	at := len(s) - 1
 	if at < 0 || digitValue(s[at]) >= 36 {
 		c.raise(argumentError, "succ is supported for strings that end in a letter or digit")
 	}
-	for ; ; at-- {
+	for {
 		wrapped := bytes.IndexByte([]byte("9zZ"), s[at])
 		if wrapped < 0 {
 			s[at]++
 			return c.str(s)
 		}
-		if s[at] = "0aA"[wrapped]; at == 0 || digitValue(s[at-1]) >= 36 {
+		s[at] = "0aA"[wrapped]
+		next := at - 1
+		for next >= 0 && digitValue(s[next]) >= 36 {
+			next--
+		}
+		if next < 0 || next < at-1 && isDigit(s[next]) != isDigit(s[at]) {
 			return c.joined(s[:at], []byte{"1aA"[wrapped]}, s[at:])
 		}
+		at = next
 	}
 }
 

@@ -110,7 +110,7 @@ func (m *machine) charSet(spec []byte) *charSet {
 			rest = rest[1:]
 		}
 		for len(rest) > 0 {
-			if len(rest) > 1 && rest[0] == '\\' && slices.Contains([]rune(`\-^`), rest[1]) {
+			if len(rest) > 1 && rest[0] == '\\' {
 				rest = rest[1:]
 			}
 			span, size := [2]rune{rest[0], rest[0]}, 1

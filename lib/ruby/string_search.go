@@ -156,7 +156,9 @@ func (m *machine) appendReplacement(dst, replacement []byte, match *object) []by
 		start, end := 0, 0
 		switch escape := rest[0]; {
 		case isDigit(escape):
-			start, end, _ = match.group(int(escape - '0'))
+			if names := match.groupNames(); escape == '0' || len(names) < 2 || names[1] == "" { // named groups have no numbers here
+				start, end, _ = match.group(int(escape - '0'))
+			}
 		case escape == '&':
 			start, end, _ = match.group(0)
 		case escape == '`':

@@ -48,7 +48,33 @@ func (m *machine) field(hash Value, key event.Key) (event.Value, bool) {
 	return fields.Get(key)
 }
 
+// A favourite is the large hash without identity that was searched last.
+type favourite struct {
+	first    *event.Field
+	searches int
+	opened   *object
+}
+
+// favoured opens a large hash that is searched again and again, so that it gets an index.
+func (m *machine) favoured(hash Value) *object {
+	const mostSearches = 32
+	fields, f := m.fieldsOf(hash), &m.favourite
+	if 2*len(fields) <= longestSearch {
+		return nil
+	}
+	if f.first != &fields[0] {
+		*f = favourite{first: &fields[0]}
+	}
+	if f.searches++; f.searches == mostSearches {
+		f.opened = m.open(hash)
+	}
+	return f.opened
+}
+
 func (m *machine) lookUp(hash, key Value) (Value, bool) {
+	if hash.obj == nil {
+		hash.obj = m.favoured(hash)
+	}
 	if hash.obj == nil {
 		if key.kind() != kindString {
 			return null, false

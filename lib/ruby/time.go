@@ -157,7 +157,10 @@ func (c *call) stampByZone(inUTC, elsewhere string) Value {
 }
 
 func iso8601(c call) Value {
-	digits := byte(min(max(c.intOr(0, 0), 0), math.MaxUint8))
+	if c.intOr(0, 0) > math.MaxUint8 {
+		c.raise(rangeError, "too many digits")
+	}
+	digits := byte(max(c.intOr(0, 0), 0))
 	layout := cached(c.machine, formISO8601, []byte{digits}, func(string) *timefmt.Layout { return timefmt.ISO8601(int(digits)) })
 	return c.keep(layout.Append(c.arena.Scratch(), c.time()))
 }
