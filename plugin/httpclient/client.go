@@ -23,6 +23,7 @@ import (
 const (
 	defaultConnectTimeout = 30 * time.Second
 	defaultAnswerTimeout  = 2 * time.Minute
+	longestTimeout        = 24 * time.Hour // people write huge numbers to mean for ever, and sums of those overflow
 
 	idleTimeout    = 30 * time.Second // short of the minute after which many proxies hang up
 	maxIdle        = 64
@@ -52,8 +53,8 @@ type Client struct {
 
 // New returns a client. It connects to nothing yet.
 func New(o Options) *Client {
-	connect := cmp.Or(o.ConnectTimeout, defaultConnectTimeout)
-	answer := cmp.Or(o.AnswerTimeout, defaultAnswerTimeout)
+	connect := min(cmp.Or(o.ConnectTimeout, defaultConnectTimeout), longestTimeout)
+	answer := min(cmp.Or(o.AnswerTimeout, defaultAnswerTimeout), longestTimeout)
 	dialer := &net.Dialer{Timeout: connect}
 	return &Client{
 		patience: 2 * (connect + answer),

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -123,6 +124,13 @@ func TestSilentServerTimesOut(t *testing.T) {
 	err := post(t, Options{AnswerTimeout: 20 * time.Millisecond}, Request{URL: u})
 	if err == nil || plugin.IsPermanent(Verdict(err, Transient)) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestHugeTimeoutDoesNotOverflow(t *testing.T) {
+	u := serve(t, func(http.ResponseWriter, *http.Request) {})
+	if err := post(t, Options{AnswerTimeout: math.MaxInt64 / 2}, Request{URL: u}); err != nil {
+		t.Error(err)
 	}
 }
 
