@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,29 +89,28 @@ func TestTimesKeepTheirZones(t *testing.T) {
 		"%FT%T%:z":       {{`"2021-03-05T10:30:00-03:00"`, "2021-03-05T10:30:00.000-03:00"}},
 	} {
 		r := newRig(t, newServer(t, nil), "elasticsearch;include_timestamp true;time_precision 3;time_key at;remove_keys at;time_key_format "+format)
-		var records []string
-		var want string
+		var records, want []string
 		for _, at := range times {
 			records = append(records, `{"at":`+at[0]+`}`)
-			want += strings.TrimSpace(plainAction) + "\n" + `{"@timestamp":"` + at[1] + "\"}\n"
+			want = append(want, strings.TrimSpace(plainAction), `{"@timestamp":"`+at[1]+`"}`)
 		}
-		if c, err := r.encode(records...); c.String() != want || err != nil {
+		if c, err := r.encode(records...); !slices.Equal(strings.Fields(c.String()), want) || err != nil {
 			t.Errorf("format %q: got\n%s%v\nwant\n%s", format, c, err, want)
 		}
 	}
 }
 
 func TestEventThatWouldSpoilTheRequestFailsAlone(t *testing.T) {
-	wide := `{"` + strings.Repeat("k", 100_000) + `":{`
+	wide := []byte(`{"` + strings.Repeat("k", 100_000) + `":{`)
 	for i := range 200 {
-		wide += fmt.Sprintf(`"%d":0,`, i)
+		wide = fmt.Appendf(wide, `"%d":0,`, i)
 	}
 	for settings, bad := range map[string][]string{
 		"elasticsearch;id_key k":                          {`{"k":""}`, `{"k":{}}`, `{"k":"` + strings.Repeat("x", 513) + `"}`},
 		"elasticsearch;routing_key k":                     {`{"k":[1]}`},
 		"elasticsearch;target_index_key k":                {`{"k":7}`},
 		"elasticsearch;write_operation create;id_key k":   {`{}`},
-		"elasticsearch;flatten_hashes true":               {wide + `"":0}}`},
+		"elasticsearch;flatten_hashes true":               {string(wide) + `"":0}}`},
 		"elasticsearch_dynamic;index_name ${record['k']}": {`{}`, `{"k":"../x"}`, `{"k":"a,b"}`, `{"k":"a\nb"}`},
 	} {
 		for _, record := range bad {

@@ -54,11 +54,11 @@ func TestOnlyFailedDocumentsAreResentAndRejectedOnesKeepTheirRecord(t *testing.T
 	letters := c.DeadLetters(1)
 	c.Until("the second request", func() bool { return len(s.documents()) >= 6 })
 	c.Stop()
-	var order string
+	var order []byte
 	for _, document := range s.documents() {
-		order += document[5:6]
+		order = append(order, document[5])
 	}
-	if l := letters[0]; order != "012313" || l.Record != `{"n":2}` || l.Time != eventTime || !strings.Contains(l.Reason, "mapper_parsing_exception") {
+	if l := letters[0]; string(order) != "012313" || l.Record != `{"n":2}` || l.Time != eventTime || !strings.Contains(l.Reason, "mapper_parsing_exception") {
 		t.Errorf("sent %s, and kept %v", order, letters)
 	}
 }

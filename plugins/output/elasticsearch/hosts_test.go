@@ -13,14 +13,14 @@ func TestFormsOfHosts(t *testing.T) {
 	c.Connection = Connection{Scheme: "https", Port: 9200, Path: "es/", User: "%{bo}", Password: "%{p@ss}"}
 	for text, want := range map[string][3]string{
 		"a":                               {"https://a:9200/es", "bo", "p@ss"},
-		" a:1 ":                           {"https://a:1/es", "bo", "p@ss"},
+		"a:1":                             {"https://a:1/es", "bo", "p@ss"},
 		"::1":                             {"https://[::1]:9200/es", "bo", "p@ss"},
 		"[::1]:7":                         {"https://[::1]:7/es", "bo", "p@ss"},
 		"http://a":                        {"http://a/es", "bo", "p@ss"},
 		"http://ann:p%40@a:1/own/":        {"http://a:1/own", "ann", "p@"},
 		"http://%{j+hn}:%{p@/}:#%}@a/own": {"http://a/own", "j+hn", "p@/}:#%"},
 	} {
-		parsed, err := c.parseCluster(text + ",")
+		parsed, err := c.parseCluster(" " + text + " ,")
 		if err != nil || len(parsed.nodes) != 1 {
 			t.Fatalf("%s: %v, %v", text, parsed, err)
 		}

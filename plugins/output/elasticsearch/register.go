@@ -4,6 +4,7 @@ package elasticsearch
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/runnel-log/runnel/plugin"
 )
@@ -88,6 +89,14 @@ func newDynamic(env plugin.Env, c dynamicConfig) (plugin.BufferedOutput, error) 
 	all.dynamic, all.delimiter = true, c.Delimiter
 	warnUnused(env, "elasticsearch_dynamic", "pipeline", "target_index_key", "target_type_key", "time_key_format", "target_index_affinity")
 	all.Pipeline, all.TargetIndexKey, all.TargetTypeKey, all.TimeKeyFormat, all.Affinity = "", "", "", "", false
+	if strings.Contains(all.hosts(), "${") {
+		warnUnused(env, "elasticsearch_dynamic with Ruby in its hosts", "template_name", "templates")
+		all.TemplateName, all.TemplateFile, all.MoreTemplates = "", "", nil
+	}
+	if all.Logstash || strings.Contains(all.IndexName, "${") {
+		warnUnused(env, "elasticsearch_dynamic with more than one index", "enable_ilm", "rollover_index")
+		all.ILM, all.Rollover = false, false
+	}
 	return newOutput(env, all)
 }
 

@@ -125,7 +125,7 @@ func (s *setup) early(ctx context.Context) error {
 }
 
 func (s *setup) forChunk(ctx context.Context, hosts string, key *plugin.ChunkKey) error {
-	if c := s.config; !c.hasTemplate() && len(c.MoreTemplates) == 0 && !c.isStream() || c.dynamic && s.client.eventsChoose {
+	if c := s.config; !c.hasTemplate() && len(c.MoreTemplates) == 0 && !c.isStream() {
 		return nil
 	}
 	return s.forIndex(ctx, hosts, key, "")

@@ -141,13 +141,13 @@ func TestChunkThatIsTooLargeIsHalved(t *testing.T) {
 		t.Errorf("the dead letter is %s", got)
 	}
 	c.Until("the rest, in order", func() bool {
-		var taken string
+		var taken strings.Builder
 		for _, r := range s.received() {
 			if r.status == http.StatusOK {
-				taken += r.body
+				taken.WriteString(r.body)
 			}
 		}
-		return strings.ReplaceAll(taken, "][", ",") == "[{\"n\":1}\n,{\"n\":2}\n,{\"n\":3}\n]"
+		return strings.ReplaceAll(taken.String(), "][", ",") == "[{\"n\":1}\n,{\"n\":2}\n,{\"n\":3}\n]"
 	})
 }
 
