@@ -38,20 +38,27 @@ func (v Value) AppendJSON(dst []byte, a *Arena) []byte {
 
 // AppendJSON appends r as an object.
 func (r Record) AppendJSON(dst []byte, a *Arena) []byte {
+	if len(r) == 0 {
+		return append(dst, '{', '}')
+	}
 	dst = append(dst, '{')
-	for i := range r {
-		f := &r[i]
-		if i > 0 {
-			dst = append(dst, ',')
+	for len(r) > 0 {
+		if r[0].Value.kind == KindString {
+			size, fields := putPlainFields(dst[len(dst):cap(dst)], r)
+			if dst, r = dst[:len(dst)+size], r[fields:]; len(r) == 0 {
+				break
+			}
 		}
+		f := &r[0]
 		if f.Key.jsonSafe {
 			dst = append(append(append(dst, '"'), f.Key.Bytes()...), '"', ':')
 		} else {
 			dst = append(AppendJSONString(dst, f.Key.Bytes()), ':')
 		}
-		dst = f.Value.AppendJSON(dst, a)
+		dst, r = append(f.Value.AppendJSON(dst, a), ','), r[1:]
 	}
-	return append(dst, '}')
+	dst[len(dst)-1] = '}'
+	return dst
 }
 
 // AppendJSONString appends s in quotes, escaped as JSON requires and no further.

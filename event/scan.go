@@ -27,8 +27,8 @@ func safePrefix(s []byte) int {
 	}
 }
 
-// asciiPrefix is safePrefix, but stops at any byte beyond ASCII. It tests eight bytes at a time.
-func asciiPrefix(s []byte) int {
+// portableASCIIPrefix is asciiPrefix for any processor. It tests eight bytes at a time.
+func portableASCIIPrefix(s []byte) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	n := 0
 	for ; n+8 <= len(s); n += 8 {

@@ -197,7 +197,7 @@ func (k Key) Value() Value { return Bytes(k.Bytes()) }
 
 // Equal reports whether two keys have the same name.
 func (k Key) Equal(other Key) bool {
-	return k.size == other.size && unsafe.String(k.ptr, k.size) == unsafe.String(other.ptr, k.size)
+	return k.size == other.size && (k.size == 0 || *k.ptr == *other.ptr) && unsafe.String(k.ptr, k.size) == unsafe.String(other.ptr, k.size)
 }
 
 // UnmarshalText lets a Key be a configuration parameter.

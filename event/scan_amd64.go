@@ -1,0 +1,17 @@
+//go:build !purego
+
+package event
+
+// Both functions test sixteen bytes at a time, with instructions that every amd64 processor has.
+// They may read past the end of a string, but never into another page.
+
+// asciiPrefix is safePrefix, but stops at any byte beyond ASCII.
+//
+//go:noescape
+func asciiPrefix(s []byte) int
+
+// putPlainFields writes `"key":"value",` into room for each leading field of r that holds a string and needs
+// no escaping. It returns how many bytes and fields that was, and may stop sooner than it must.
+//
+//go:noescape
+func putPlainFields(room []byte, r Record) (size, fields int)

@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package event
+
+func asciiPrefix(s []byte) int { return portableASCIIPrefix(s) }
+
+func putPlainFields([]byte, Record) (size, fields int) { return 0, 0 }
