@@ -27,7 +27,7 @@ var arrayMethods = []method{
 			return c.element(c.self, -1)
 		}
 		list := c.members()
-		return c.arrayOf(list[max(len(list)-c.count(0), 0):]...)
+		return c.arrayOf(list[max(len(list)-c.count(), 0):]...)
 	}},
 	{"sample", args0 | quick, func(c call) Value { return c.element(c.self, rand.IntN(max(c.size(c.self), 1))) }},
 	{"size length", args0 | quick, func(c call) Value { return integer(c.size(c.self)) }},
@@ -54,6 +54,20 @@ var arrayMethods = []method{
 		n, _ := intArithmetic('%', int64(c.intOr(0, 1)), int64(len(list)))
 		return c.array(c.push(c.push(c.list(len(list)), list[n:]...), list[:n]...))
 	}},
+	{"shuffle", args0, func(c call) Value {
+		list := c.push(nil, c.members()...)
+		rand.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+		return c.array(list)
+	}},
+	{"product", args1, func(c call) Value {
+		var pairs []Value
+		for _, a := range c.members() {
+			for _, b := range c.otherArray(0) {
+				pairs = c.push(pairs, c.arrayOf(a, b))
+			}
+		}
+		return c.array(pairs)
+	}},
 	{"flatten", args0 | args1, flattenMembers},
 	{"transpose", args0, func(c call) Value {
 		rows := c.members()
@@ -72,7 +86,7 @@ var arrayMethods = []method{
 		if c.args[0].kind() == kindString {
 			return join(c)
 		}
-		list, times := c.members(), min(c.count(0), maxMemory)
+		list, times := c.members(), min(c.count(), maxMemory)
 		result := c.list(len(list) * times)
 		for len(result) < cap(result) {
 			result = append(result, list...)
@@ -154,7 +168,7 @@ var arrayFunctions = []method{
 		if len(c.args) == 0 {
 			return c.array(nil)
 		}
-		list := c.list(c.count(0))
+		list := c.list(c.count())
 		for i := range cap(list) {
 			if list = append(list, c.arg(1)); c.block != nil {
 				list[i] = c.yield(integer(i))

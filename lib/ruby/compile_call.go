@@ -247,7 +247,7 @@ func (c *compiler) methodBlock(n *callNode) *block {
 
 // libraries are those of Ruby's that are built in, as far as the tables go.
 var libraries = []string{
-	"base64", "cgi", "cgi/escape", "cgi/util", "date", "digest", "digest/md5", "digest/sha1", "digest/sha2", "erb",
+	"base64", "cgi", "cgi/escape", "cgi/util", "date", "digest", "digest/md5", "digest/sha1", "digest/sha2", "erb", "etc",
 	"ipaddr", "json", "openssl", "securerandom", "socket", "time", "uri", "zlib",
 }
 

@@ -152,7 +152,7 @@ var secureRandomFunctions = []method{
 func (c *call) randomBytes() []byte {
 	n := 16
 	if len(c.args) > 0 {
-		n = c.count(0)
+		n = c.count()
 	}
 	b := c.alloc(n)
 	rand.Read(b)

@@ -2,6 +2,7 @@ package ruby
 
 import (
 	"errors"
+	"os"
 	"strings"
 )
 
@@ -51,7 +52,15 @@ func EvalEmbedded(src string, scope LoadScope) (text string, size int, err error
 	}
 	m := p.loadMachine()
 	defer m.report(&err)
-	return string(m.toText(body(m))), size, nil
+	text = string(m.toText(body(m)))
+	if p.mutating && !p.env.isNil() { // as after ENV["NAME"] ||= "default"
+		for name, value := range m.pairs(p.env) {
+			if name, value := string(m.toText(name)), string(m.toText(value)); os.Getenv(name) != value {
+				m.check(argumentError, os.Setenv(name, value))
+			}
+		}
+	}
+	return text, size, nil
 }
 
 // closingBrace returns the length of src up to the first brace that it did not open.

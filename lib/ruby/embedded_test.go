@@ -38,6 +38,13 @@ func TestEmbeddedFailuresStillGiveTheSize(t *testing.T) {
 	}
 }
 
+func TestEmbeddedSetsTheEnvironmentForLaterOnes(t *testing.T) {
+	t.Setenv("STAGE", "")
+	if _, _, err := EvalEmbedded(`ENV["STAGE"] += "prod"}`, LoadScope{}); err != nil || os.Getenv("STAGE") != "prod" {
+		t.Errorf("STAGE is %q, %v", os.Getenv("STAGE"), err)
+	}
+}
+
 func TestEmbeddedReadsFilesButWritesNone(t *testing.T) {
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile("token", []byte("one \ntwo\n"), 0o600); err != nil {
@@ -47,6 +54,7 @@ func TestEmbeddedReadsFilesButWritesNone(t *testing.T) {
 		`File.open("token") { |f| f.readline.rstrip + f.read }`:            "onetwo\n",
 		`File.readlines("token", chomp: true).last`:                        "two",
 		`[File.exist?("token"), File.file?("."), Dir.exist?(".")].inspect`: "[true, false, true]",
+		`Socket.ip_address_list.find(&:ipv4_loopback?).ip_address`:         "127.0.0.1",
 		`File.read("absent") rescue $!.class`:                              "Errno::ENOENT",
 		`File.open("token", "w") rescue $!.message`:                        "files can only be read",
 	} {

@@ -92,7 +92,7 @@ var enumerableMethods = []method{
 	{"take", args1, func(c call) Value { return c.leading(c.members()) }},
 	{"drop", args1, func(c call) Value {
 		list := c.members()
-		return c.arrayOf(list[min(c.count(0), len(list)):]...)
+		return c.arrayOf(list[min(c.count(), len(list)):]...)
 	}},
 	{"take_while", args0 | enumerates, func(c call) Value {
 		list := c.members()
@@ -250,7 +250,7 @@ func (c *call) grep(wanted bool) Value {
 func (c *call) leading(list []Value) Value {
 	switch {
 	case len(c.args) > 0:
-		return c.arrayOf(list[:min(c.count(0), len(list))]...)
+		return c.arrayOf(list[:min(c.count(), len(list))]...)
 	case len(list) == 0:
 		return null
 	}

@@ -35,7 +35,7 @@ var samples = map[kind][]string{
 }
 
 // unrepeatable methods give random results, or leave the order of equal members open.
-var unrepeatable = []string{"sample", "min_by", "max_by"}
+var unrepeatable = []string{"sample", "shuffle", "min_by", "max_by"}
 
 var sampleBlocks = []string{
 	"{ |x| x }", "{ |x| x.to_s.size }", "{ |x| x.to_s > '2' }", "{ |a, b| b }", "{ |a, b| [b, a] }", "{ nil }", "{ |a, b| a.to_s <=> b.to_s }",

@@ -1,6 +1,7 @@
 package ruby
 
 import (
+	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -36,8 +37,28 @@ func (m *machine) newIPAddr(addr netip.Addr, bits int) Value {
 
 func (v Value) prefix() netip.Prefix { return v.obj.extra.(netip.Prefix) }
 
+func ownAddresses(c call) Value {
+	addresses, err := net.InterfaceAddrs()
+	c.check(systemCallError, err)
+	var list []Value
+	for _, address := range addresses {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
+			list = c.push(list, c.newIPAddr(prefix.Addr(), prefix.Addr().BitLen()))
+		}
+	}
+	return c.array(list)
+}
+
+func (c *call) isIPv4(test func(netip.Addr) bool) Value {
+	return boolean(c.self.prefix().Addr().Is4() && test(c.self.prefix().Addr()))
+}
+
+// An IPAddr also stands in for the Addrinfo of Socket.ip_address_list.
 var ipAddrMethods = []method{
-	{"to_s", args0, func(c call) Value { return c.keep(c.self.prefix().Addr().AppendTo(c.arena.Scratch())) }},
+	{"ipv4_private?", args0, func(c call) Value { return c.isIPv4(netip.Addr.IsPrivate) }},
+	{"ipv4_loopback?", args0, func(c call) Value { return c.isIPv4(netip.Addr.IsLoopback) }},
+	{"ipv4_multicast?", args0, func(c call) Value { return c.isIPv4(netip.Addr.IsMulticast) }},
+	{"to_s ip_address", args0, func(c call) Value { return c.keep(c.self.prefix().Addr().AppendTo(c.arena.Scratch())) }},
 	{"to_i", args0, func(c call) Value { return c.send(c.hex(c.self.bytes()), "hex") }},
 	{"prefix", args0, func(c call) Value { return integer(c.self.prefix().Bits()) }},
 	{"mask", args1, func(c call) Value { return c.newIPAddr(c.self.prefix().Addr(), c.int(0)) }},

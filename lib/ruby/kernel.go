@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"strconv"
 )
 
@@ -41,6 +42,11 @@ var kernelFunctions = []method{
 
 var socketFunctions = []method{
 	{"gethostname", args0, func(c call) Value { return c.strOf(c.program.scope.Hostname) }},
+	{"ip_address_list", args0 | loadOnly, ownAddresses},
+}
+
+var etcFunctions = []method{
+	{"nprocessors", args0, func(call) Value { return integer(runtime.NumCPU()) }},
 }
 
 var processFunctions = []method{

@@ -60,6 +60,7 @@ func definitions() []definition {
 		module("CGI", cgiFunctions),
 		module("Dir", dirFunctions),
 		module("ERB::Util", erbFunctions),
+		module("Etc", etcFunctions),
 		module("Fluent::Engine", engineFunctions),
 		module("IO", ioFunctions),
 		module("JSON", jsonFunctions),

@@ -144,9 +144,9 @@ func (c *call) intOr(i, absent int) int {
 	return c.int(i)
 }
 
-// count returns an argument that must be a number and not negative.
-func (c *call) count(i int) int {
-	n := c.int(i)
+// count returns the first argument, which must be a number and not negative.
+func (c *call) count() int {
+	n := c.int(0)
 	if n < 0 {
 		c.raise(argumentError, "negative size: %d", n)
 	}

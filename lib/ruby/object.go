@@ -47,8 +47,10 @@ func (m *machine) dup(v Value) Value {
 		return m.str(v.bytes())
 	case k != kindArray && k != kindHash && k != kindTime:
 		return v
-	case k != kindTime && !v.opened():
+	case v.obj == nil:
 		return m.wrap(v.plain)
+	case k != kindTime:
+		m.open(v) // the copy shares the members, so they need their identities first
 	}
 	o := m.newObject(v.kind())
 	*o = *v.obj

@@ -145,7 +145,9 @@ func (p *Program) environment() Value {
 			name, value, _ := strings.Cut(entry, "=")
 			m.store(env.obj, text(name), text(value))
 		}
-		p.env = m.freeze(env, 0)
+		if p.env = env; !p.embedded {
+			m.freeze(env, 0)
+		}
 	}
 	return p.env
 }

@@ -16,7 +16,7 @@ func TestWhatIsBeyondTheSubsetIsRefusedWithItsPlace(t *testing.T) {
 		`${record["a"].downcsae}`:             "at byte 15, `downcsae}`: unknown or unsupported method \"downcsae\"; did you mean \"downcase\"?",
 		`a ${tag} ${Time.nwo}`:                "at byte 17, `nwo}`: unknown or unsupported method \"Time.nwo\"; did you mean \"Time.now\"?",
 		`${Jsn.parse("1")}`:                   `constant "Jsn"; did you mean "JSON"?`,
-		`${recrod["a"]}`:                      `did you mean "record"?`,
+		`${recorr["a"]}`:                      `did you mean "record"?`,
 		`${message}`:                          `for the field, write record["message"]`,
 		`${tag.split(".").map(&:upcaes)}`:     `did you mean "upcase"?`,
 		`${tag.upcase(:ascii)}`:               "upcase with 1 arguments",

@@ -20,7 +20,7 @@ var rangeMethods = []method{
 		if len(c.args) == 0 {
 			return c.self.obj.items[0]
 		}
-		return c.array(c.rangeItems(c.self, c.count(0)))
+		return c.array(c.rangeItems(c.self, c.count()))
 	}},
 	{"last", args0 | args1, func(c call) Value {
 		if len(c.args) == 0 {

@@ -2,7 +2,6 @@ package ruby
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"unicode/utf8"
 
@@ -49,7 +48,7 @@ var stringMethods = []method{
 	{"+", args1, func(c call) Value { return c.joined(c.self.bytes(), c.text(0)) }},
 	{"*", args1, func(c call) Value {
 		s := c.self.bytes()
-		return c.str(fill(c.alloc(len(s)*min(c.count(0), maxMemory+1)), s))
+		return c.str(fill(c.alloc(len(s)*min(c.count(), maxMemory+1)), s))
 	}},
 	{"%", args1, func(c call) Value {
 		if c.args[0].kind() == kindArray {
@@ -188,40 +187,6 @@ func bang(f *method, name string) *method {
 		}
 		return null
 	}}
-}
-
-// asciiPrefix returns how many bytes of s come before the first that is not ASCII.
-func asciiPrefix(s []byte) (n int) {
-	for ; n+8 <= len(s) && binary.LittleEndian.Uint64(s[n:])&0x8080808080808080 == 0; n += 8 {
-	}
-	for ; n < len(s) && s[n] < utf8.RuneSelf; n++ {
-	}
-	return n
-}
-
-func isASCII(s []byte) bool { return asciiPrefix(s) == len(s) }
-
-// charSize returns the size of the first character. An invalid byte is a character of its own.
-func charSize(s []byte) int {
-	_, size := utf8.DecodeRune(s)
-	return size
-}
-
-func countChars(s []byte) int {
-	n := asciiPrefix(s)
-	for at := n; at < len(s); at += charSize(s[at:]) {
-		n++
-	}
-	return n
-}
-
-// skipChars returns the offset of the nth character, or the length of s if it has fewer.
-func skipChars(s []byte, n int) int {
-	at := asciiPrefix(s[:min(n, len(s))])
-	for n -= at; n > 0 && at < len(s); n-- {
-		at += charSize(s[at:])
-	}
-	return at
 }
 
 func (c *call) leadingInteger(base int) Value {

@@ -69,7 +69,7 @@ func encode(c call) Value {
 		return c.labelled(c.str(s), target)
 	}
 	if replacement := c.option(options, "replace", null); !replacement.isNil() {
-		conversion.Replacement = append(c.alloc(1 + len(replacement.bytes()))[:0], c.must(kindString, replacement).bytes()...)
+		conversion.Replacement = append([]byte{}, c.must(kindString, replacement).bytes()...) // never nil
 	}
 	c.fits(len(s) * max(utf8.UTFMax, len(conversion.Replacement)))
 	c.step(len(s) / 2)

@@ -215,7 +215,7 @@ func (m *machine) zone(v Value) *time.Location {
 func (c *call) resolution() time.Duration {
 	digits := 0
 	if len(c.args) > 0 {
-		digits = min(c.count(0), 9)
+		digits = min(c.count(), 9)
 	}
 	return time.Duration(math.Pow10(9 - digits))
 }

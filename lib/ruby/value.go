@@ -263,10 +263,10 @@ func (m *machine) edit(v Value) *object {
 
 // freeze returns v in a form that any number of runs can read at once.
 func (m *machine) freeze(v Value, depth int) Value {
-	switch k := v.kind(); {
-	case k == kindString:
+	switch v.kind() {
+	case kindString:
 		return text(string(v.bytes()))
-	case k == kindArray || k == kindHash:
+	case kindArray, kindHash:
 		v = Value{obj: m.open(v)}
 	}
 	if v.obj == nil || v.obj.frozen {
@@ -278,6 +278,9 @@ func (m *machine) freeze(v Value, depth int) Value {
 	}
 	if v.kind() == kindHash {
 		m.indexKeys(v.obj)
+	}
+	if missing, ok := v.obj.extra.(*fallback); ok {
+		missing.value = m.freeze(missing.value, depth+1)
 	}
 	v.obj.frozen = true
 	return v
