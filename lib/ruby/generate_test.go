@@ -74,9 +74,14 @@ func (g *generator) expression() string {
 	for i := range args {
 		args[i] = pick(g, samples[pick(g, k, kindInt, g.kind(), g.kind())]...)
 	}
-	if f.traits&enumerates != 0 && (k == kindBigInt || slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "**") })) ||
-		name == "step" && slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(samples[kindNil], arg) || arg[0] == '(' && arg[1] == '{' }) {
+	given := func(k kind) bool {
+		return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(samples[k], arg) })
+	}
+	if f.traits&enumerates != 0 && (k == kindBigInt || given(kindBigInt)) || name == "step" && (given(kindNil) || given(kindHash)) {
 		return g.expression() // it would count for ever
+	}
+	if k == kindRange && name == "sum" && count > 0 {
+		return g.expression() // Ruby's shortcut for ranges converts an odd start in a way of its own
 	}
 	block := ""
 	if f.traits&(enumerates|needsBlock) != 0 {

@@ -17,7 +17,7 @@ var objectMethods = []method{
 	{"is_a? kind_of?", args1 | quick, func(c call) Value { return boolean(c.class(0).includes(c.self)) }},
 	{"instance_of?", args1 | quick, func(c call) Value { return boolean(c.class(0) == classOf(c.self)) }},
 	{"respond_to?", args1 | args2 | quick, func(c call) Value {
-		s := c.program.library.methods[string(c.args[0].bytes())]
+		s := c.program.library.methods[string(c.subject(c.args[0]))]
 		return boolean(s != nil && s[c.self.kind()] != nil)
 	}},
 	{"to_s", args0, func(c call) Value {

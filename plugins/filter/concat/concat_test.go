@@ -107,7 +107,7 @@ func TestLastMessageArrivesAsANormalRecordAfterSilence(t *testing.T) {
 func TestTimeoutKeepsTheRouteThatTheConfigurationGivesIt(t *testing.T) {
 	for label, param := range map[string]string{"@LATE": "timeout_label @LATE", "@ERROR": ""} {
 		c := plugintest.Start(t, config(byStart+"flush_interval 0.05\nuse_first_timestamp\n"+param,
-			"<match **>\n@type null\n</match>\n<label "+label+">\n<match **>\n@type capture\n</match>\n</label>"))
+			"<match **>\n@type nowhere\n</match>\n<label "+label+">\n<match **>\n@type capture\n</match>\n</label>"))
 		send(t, c, 7, lines("S a")...)
 		got := c.Await(1)
 		if expect(t, got, lines("S+a")...); got[0].Time.Sec != 7 {
@@ -132,12 +132,12 @@ func (gate) Output(f plugin.Flow, _ *event.Batch) { gated <- f.Hold() }
 
 func init() {
 	plugin.RegisterOutput("gate", "", func(plugin.Env, struct{}) (plugin.Output, error) { return gate{}, nil })
-	plugin.RegisterOutput("null", "", func(plugin.Env, struct{}) (plugin.Output, error) { return null{}, nil })
+	plugin.RegisterOutput("nowhere", "", func(plugin.Env, struct{}) (plugin.Output, error) { return nowhere{}, nil })
 }
 
-type null struct{}
+type nowhere struct{}
 
-func (null) Output(plugin.Flow, *event.Batch) {}
+func (nowhere) Output(plugin.Flow, *event.Batch) {}
 
 func TestFilePositionWaitsForTheJoinedEventAndNoLonger(t *testing.T) {
 	c := plugintest.Start(t, config(byStart, "<match **>\n@type gate\n</match>"))
