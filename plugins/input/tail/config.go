@@ -24,8 +24,8 @@ type Config struct {
 	EmitUnmatchedLines bool          `param:"emit_unmatched_lines" doc:"Emits a line that does not parse as an event with the field unmatched_line, rather than as a dead letter."`
 	MultilineFlush     time.Duration `param:"multiline_flush_interval" default:"5" doc:"The silence after which a record that began with format_firstline counts as complete."`
 	MaxLineSize        plugin.Size   `param:"max_line_size" default:"16m" doc:"A longer line, counted with its newline, is skipped and counted as dropped."`
-	Encoding           charset       `param:"encoding" doc:"The files' encoding, unless from_encoding is given; events are always UTF-8."`
-	FromEncoding       charset       `param:"from_encoding" doc:"The files' encoding; it needs encoding too."`
+	Encoding           fileCharset   `param:"encoding" doc:"The files' encoding, unless from_encoding is given; events are always UTF-8."`
+	FromEncoding       fileCharset   `param:"from_encoding" doc:"The files' encoding; it needs encoding too."`
 
 	PosFile      string `param:"pos_file" doc:"The file that keeps the positions, in Fluentd's format; without it they are kept in the state folder."`
 	ReadFromHead bool   `param:"read_from_head" doc:"Reads the files that exist at the first start from their beginning rather than their end; without pos_file, at every start."`
@@ -57,7 +57,7 @@ func (c *Config) Prepare(env plugin.Env) error {
 	refuse(!c.EnableWatchTimer && !c.EnableStatWatcher, "enable_watch_timer", "it and enable_stat_watcher cannot both be false")
 	refuse(!c.EnableWatchTimer && c.BytesPerSecond > 0, "read_bytes_limit_per_second", "it needs enable_watch_timer")
 	refuse(c.FollowInodes && c.PosFile == "", "follow_inodes", "it needs pos_file")
-	refuse(c.FromEncoding.name != "" && c.Encoding.name == "", "from_encoding", "it needs encoding, as in: encoding UTF-8")
+	refuse(c.FromEncoding.Name != "" && c.Encoding.Name == "", "from_encoding", "it needs encoding, as in: encoding UTF-8")
 	refuse(c.MaxLineSize <= 0, "max_line_size", "it must be more than 0")
 	refuse(c.RefreshInterval < 0, "refresh_interval", "it cannot be negative")
 
@@ -65,10 +65,10 @@ func (c *Config) Prepare(env plugin.Env) error {
 		env.Warn("read_bytes_limit_per_second", "the least is %d, which is used instead", throttleStep)
 		c.BytesPerSecond = throttleStep
 	}
-	if c.FromEncoding.name == "" {
+	if c.FromEncoding.Name == "" {
 		c.FromEncoding = c.Encoding
-	} else if c.Encoding.codec != nil {
-		env.Warn("encoding", "events are UTF-8, not %s", c.Encoding.name)
+	} else if c.Encoding.Codec != nil {
+		env.Warn("encoding", "events are UTF-8, not %s", c.Encoding.Name)
 	}
 	return errors.Join(errs...)
 }

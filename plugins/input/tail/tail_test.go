@@ -203,7 +203,7 @@ func TestEncodings(t *testing.T) {
 func TestRubysNamesForEncodings(t *testing.T) {
 	for name := range strings.FieldsSeq("Windows-31J CP932 SJIS eucJP EUC-KR CP949 GB2312 GB18030 Big5 Big5-HKSCS CP950 ISO8859-1 ISO-8859-15 " +
 		"CP1251 Windows-1252 KOI8-R IBM437 CP850 CP866 TIS-620 macRoman ISO-2022-JP BINARY") {
-		var c charset
+		var c fileCharset
 		if err := c.UnmarshalText([]byte(name)); err != nil || string(c.encode("\n")) != "\n" {
 			t.Errorf("%s: %v", name, err)
 		}
