@@ -155,7 +155,12 @@ func (s *scratch) growHead(h *handle, known head, newline Newline) (head, error)
 	if err != nil || len(data) <= known.length || checksum(data[:known.length]) != known.sum {
 		return known, err
 	}
-	return head{at, len(data), checksum(data)}, nil
+	// A read that meets a truncation can return text that the file never held.
+	grown := head{at, len(data), checksum(data)}
+	if same, err := s.hasHead(h, grown); !same {
+		return known, err
+	}
+	return grown, nil
 }
 
 // skipZeros returns the offset of the first byte that is not NUL, or of the end.
