@@ -238,6 +238,20 @@ func TestEndlessStreamsTimeOutEarly(t *testing.T) {
 	}
 }
 
+func TestWhatExceedsTheMemoryLimitPassesAtOnce(t *testing.T) {
+	f := plugintest.MustBuild[plugin.Filter](t, plugin.KindFilter, "@type concat\nkey m\nstream_identity_key id\n"+byStart)
+	b, id, key := event.NewBatch(), event.NewKey("id"), event.NewKey("m")
+	const streams = maxHeld/messageOverhead + 10
+	for i := range int64(streams) {
+		b.Add(event.Time{}, event.Record{{Key: id, Value: event.Int(i)}, {Key: key, Value: event.String("S")}})
+	}
+	f.Filter(orderedFlow{}, b)
+	if kept := f.(*filter); kept.held > maxHeld || len(kept.open)+len(b.Events) != streams {
+		t.Fatalf("%d bytes are held; %d messages are open and %d passed", kept.held, len(kept.open), len(b.Events))
+	}
+	expect(t, []plugintest.Event{plugintest.Copy(&b.Events[0])}, `{"id":0,"m":"S"}`)
+}
+
 func TestInterleavedStreamsComeOutWhole(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	c := plugintest.Start(t, config(byStart+"stream_identity_key id", ""))
@@ -286,7 +300,8 @@ func TestContradictionsAreRefused(t *testing.T) {
 
 type orderedFlow struct{ plugin.Flow }
 
-func (orderedFlow) InOrder() {}
+func (orderedFlow) InOrder()              {}
+func (orderedFlow) Source() plugin.Source { return plugin.Unrepeatable }
 
 func joiner(tb testing.TB) func() {
 	f := plugintest.MustBuild[plugin.Filter](tb, plugin.KindFilter, "@type concat\nkey m\nmultiline_end_regexp /E$/\nstream_identity_key id")
