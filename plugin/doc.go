@@ -16,6 +16,7 @@
 //	                       numbered  name1, name2... fill a slice, in order
 //	param:"@arg"         the section's argument, as in <buffer tag,time>
 //	param:"*"            every other parameter, as []Pair
+//	param:"name.*"       every other parameter that starts with "name.", as []Pair without that prefix
 //	section:"name"       a subsection; may be required
 //	default:"text"       the value when absent, written as in a configuration
 //	enum:"a,b"           the values allowed

@@ -97,10 +97,11 @@ func (d *Decoder) decode(s *Section, v reflect.Value, defaults Defaults, owner s
 			d.sections(s, f, target, owner)
 		case f.Numbered:
 			d.numbered(s, f, target)
-		case f.Name != "*" && PluginKind(f.Type) == "":
+		case f.Name != "*" && !f.IsFamily() && PluginKind(f.Type) == "":
 			d.param(s, f, target, owner)
 		}
 	}
+	d.families(s, fields, v, owner)
 	if i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == "*" }); i >= 0 {
 		v.FieldByIndex(fields[i].Index).Set(reflect.ValueOf(takeRest(s, fields[i].Secret)).Convert(fields[i].Type))
 	}
