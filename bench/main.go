@@ -1,0 +1,78 @@
+//go:build linux
+
+// Command bench runs the same work through runnel and its peers and checks what arrives.
+// README.md describes the workloads and the figures.
+package main
+
+import (
+	"embed"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+)
+
+//go:embed configs
+var embedded embed.FS
+
+type options struct {
+	collectors []collector
+	configs    fs.FS
+	only       *regexp.Regexp
+	scale      float64
+	runs       int
+	seed       uint64
+	goals      bool
+}
+
+func main() {
+	runnel := flag.String("runnel", "", "runnel executable")
+	fluentBit := flag.String("fluent-bit", "", "Fluent Bit executable")
+	fluentd := flag.String("fluentd", "", "Fluentd executable")
+	only := flag.String("run", "", "run only the workloads whose name matches this regexp")
+	configs := flag.String("configs", "", "folder to read configurations from, in place of the built-in ones")
+	faults := flag.Bool("faults", false, "count events lost under faults, in place of timing")
+	var opt options
+	flag.Float64Var(&opt.scale, "scale", 1, "multiplies the number of events")
+	flag.IntVar(&opt.runs, "runs", 3, "runs of each workload; the one with the median CPU time is reported")
+	flag.Uint64Var(&opt.seed, "seed", 1, "seed of the generated data")
+	flag.BoolVar(&opt.goals, "goals", false, "fail unless runnel meets each workload's goal against Fluent Bit")
+	flag.Parse()
+
+	var err error
+	opt.only, err = regexp.Compile(*only)
+	check(err)
+	opt.configs, err = fs.Sub(embedded, "configs")
+	check(err)
+	if *configs != "" {
+		opt.configs = os.DirFS(*configs)
+	}
+	for _, c := range []collector{
+		{name: "runnel", bin: *runnel, dialect: "fluentd", ready: "is now running", share: 1},
+		{name: "fluent-bit", bin: *fluentBit, dialect: "fluent-bit", ready: "stream processor started", share: 1},
+		{name: "fluentd", bin: *fluentd, dialect: "fluentd", ready: "is now running", share: 0.2},
+	} {
+		if c.bin != "" {
+			c.bin, err = filepath.Abs(c.bin)
+			check(err)
+			opt.collectors = append(opt.collectors, c)
+		}
+	}
+	if len(opt.collectors) == 0 || opt.goals && (*runnel == "" || *fluentBit == "") {
+		check(fmt.Errorf("name a collector; -goals needs both -runnel and -fluent-bit"))
+	}
+	if *faults {
+		check(countLosses(opt))
+	} else {
+		check(timeWorkloads(opt))
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,111 @@
+// Package compat replays what Fluentd did with a configuration and some input. README.md describes the cases.
+package compat
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/internal/cli"
+	_ "github.com/runnel-log/runnel/plugins/all"
+)
+
+var (
+	bin    = flag.String("bin", "", "the collector to run; by default the test binary, which is runnel too")
+	record = flag.Bool("record", false, "store what -bin does as the expected result")
+)
+
+// asCollector makes the test binary act as runnel. Go's test cache then sees every change to the product.
+const asCollector = "COMPAT_AS_COLLECTOR"
+
+// atOnce is above the number of cores, since a case mostly waits.
+const atOnce = 8
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCollector) != "" {
+		event.Scribble()
+		os.Exit(cli.Main(os.Args[1:]))
+	}
+	m.Run()
+}
+
+func TestCases(t *testing.T) {
+	self, err := os.Executable()
+	paths, _ := filepath.Glob("cases/*/*.txtar")
+	if err != nil || len(paths) == 0 || *record && *bin == "" {
+		t.Fatalf("%d cases, error %v; -record needs -bin", len(paths), err)
+	}
+	pending := readPending(t, paths)
+	slots := make(chan struct{}, atOnce)
+	var all sync.WaitGroup
+	for _, path := range paths {
+		slots <- struct{}{}
+		all.Go(func() {
+			defer func() { <-slots }()
+			t.Run(nameOf(path), func(t *testing.T) {
+				switch err := runCase(cmp.Or(*bin, self), path, *record); {
+				case *bin != "" || !slices.Contains(pending, nameOf(path)):
+					if err != nil {
+						t.Error(err)
+					}
+				case err == nil:
+					t.Error("it passes: take it out of pending.txt")
+				default:
+					t.Skip("pending")
+				}
+			})
+		})
+	}
+	all.Wait()
+}
+
+func nameOf(path string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(path, "cases/"), ".txtar")
+}
+
+func readPending(t *testing.T, paths []string) (names []string) {
+	text, err := os.ReadFile("pending.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(text)) {
+		if name := strings.TrimSpace(line); name != "" && name[0] != '#' {
+			if names = append(names, name); !slices.Contains(paths, "cases/"+name+".txtar") {
+				t.Errorf("pending.txt names %s, which is no case", name)
+			}
+		}
+	}
+	return names
+}
+
+func runCase(collector, path string, record bool) error {
+	c, err := readCase(path)
+	if err != nil {
+		return err
+	}
+	r, err := newRun(collector, c)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	if err := r.play(); err != nil {
+		return fmt.Errorf("%w\n%s", err, r.outputTail())
+	}
+	got, err := r.observe()
+	switch {
+	case err != nil:
+		return err
+	case !record:
+		return compare(c.want, got)
+	case len(got) == 0:
+		return fmt.Errorf("the case observes nothing\n%s", r.outputTail())
+	}
+	return c.save(path, got)
+}
