@@ -190,12 +190,12 @@ func FuzzJSON(f *testing.F) {
 const sampleLine = `{"time":"2025-03-04T05:00:00.002Z","level":"INFO","service":"cart","message":"order \"7\" accepted for payment","status":200,` +
 	`"seconds":0.41,"cached":false,"client":{"ip":"198.51.100.7","agent":"Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36"}}`
 
-func thereAndBack(b *Batch, line, out []byte) []byte {
+func thereAndBack(b *Batch, line, out []byte) {
 	b.Reset()
 	r, _, _ := ParseJSONRecord(b.Arena, line)
 	e := b.Add(Time{}, r)
 	e.Set(UnparsedKey, Bytes(line[:4]))
-	return e.AppendMessagePack(e.Record().AppendJSON(out[:0], b.Arena))
+	e.AppendMessagePack(e.Record().AppendJSON(out[:0], b.Arena))
 }
 
 func TestASteadyBatchAllocatesNothing(t *testing.T) {

@@ -1,6 +1,10 @@
 package plugin
 
-import "github.com/runnel-log/runnel/event"
+import (
+	"errors"
+
+	"github.com/runnel-log/runnel/event"
+)
 
 // A Filter changes, drops or fails events.
 type Filter interface {
@@ -34,6 +38,9 @@ type Flow interface {
 	// once what the filter passes on is safe. It does not wait for the Holds that the filter has taken so far.
 	WhenSafe(done func(error))
 }
+
+// ErrKeep makes an event a dead letter without passing @ERROR, if the reason for its failure wraps it.
+var ErrKeep = errors.New("kept")
 
 // MaxHops is how often one event may re-enter the router.
 const MaxHops = 32

@@ -79,8 +79,8 @@ func (b *Buffer) Stop(ctx context.Context) {
 	b.cancel()
 }
 
-// Close, after Stop, writes what is left to disk and releases every receipt.
-// It gives up on flushes and writes that have not returned when ctx ends.
+// Close writes what is left to disk and releases every receipt. It follows Stop,
+// and gives up on flushes that have not returned when ctx ends.
 func (b *Buffer) Close(ctx context.Context) error {
 	defer b.pool.leave(b)
 	b.mu.Lock()

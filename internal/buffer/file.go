@@ -35,9 +35,7 @@ const (
 	zstandard
 )
 
-func checksum(sum uint32, data []byte) uint32 {
-	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), data)
-}
+func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
 
 // appendFrame appends f in its stored form.
 func appendFrame(dst []byte, kind frameKind, keyID string, f frame, method compression) []byte {
@@ -55,10 +53,10 @@ func appendFrame(dst []byte, kind frameKind, keyID string, f frame, method compr
 	}
 	header, body := dst[start:start:start+headerSize], dst[start+headerSize:]
 	header = append(append(header, magic...), byte(kind), byte(method), 0, 0)
-	for _, n := range []int{f.count, len(keyID), len(f.data), len(f.index), len(body), int(checksum(0, body))} {
+	for _, n := range []int{f.count, len(keyID), len(f.data), len(f.index), len(body), int(checksum(body))} {
 		header = binary.LittleEndian.AppendUint32(header, uint32(n))
 	}
-	_ = binary.LittleEndian.AppendUint32(header, checksum(0, header))
+	_ = binary.LittleEndian.AppendUint32(header, checksum(header))
 	return dst
 }
 
@@ -111,7 +109,7 @@ func (s *fileScanner) read() (f storedFrame, size int64, err error) {
 		return f, 0, err
 	}
 	word := func(i int) int { return int(binary.LittleEndian.Uint32(header[8+4*i:])) }
-	if string(header[:len(magic)]) != magic || word(6) != int(checksum(0, header[:headerSize-4])) {
+	if string(header[:len(magic)]) != magic || word(6) != int(checksum(header[:headerSize-4])) {
 		return f, 0, errDamaged
 	}
 	f.kind, f.count = frameKind(header[4]), word(0)
@@ -124,7 +122,7 @@ func (s *fileScanner) read() (f storedFrame, size int64, err error) {
 	if err != nil {
 		return f, size, err
 	}
-	if sum != int(checksum(0, body)) {
+	if sum != int(checksum(body)) {
 		return f, size, errDamaged
 	}
 	f.keyID, body = body[:keySize], body[keySize:]

@@ -19,6 +19,7 @@ import (
 	"github.com/runnel-log/runnel/internal/config/fluent"
 	"github.com/runnel-log/runnel/internal/engine"
 	"github.com/runnel-log/runnel/lib/suggest"
+	"github.com/runnel-log/runnel/lib/timefmt"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -44,6 +45,7 @@ func Main(args []string) int { return Program{buffer.NewPool()}.Main(args) }
 
 // Main runs the command with the given arguments, and returns its exit status.
 func (p Program) Main(args []string) int {
+	timefmt.AdoptTZ()
 	commands := map[string]func([]string) error{"dead-letters": p.deadLetters, "drain": p.drain, "plugins": listPlugins}
 	command := p.collect
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {

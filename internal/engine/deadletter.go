@@ -54,7 +54,8 @@ func (o *deadLetterOutput) Write(context.Context, plugin.Chunk) error { return e
 
 func (o *deadLetterOutput) Encode(w *plugin.Encoder, e *event.Event) error {
 	mark := e.Err().(*Postmark) //nolint:errorlint // set by deadLetter, just before
-	b := event.String(mark.Reason[:min(len(mark.Reason), longestReason)]).AppendJSON(append(w.Bytes, `{"reason":`...), nil)
+	b := w.Bytes
+	b = event.String(mark.Reason[:min(len(mark.Reason), longestReason)]).AppendJSON(append(b, `{"reason":`...), nil)
 	b = event.String(string(mark.Label)).AppendJSON(append(b, `,"label":`...), nil)
 	b = strconv.AppendInt(append(b, `,"at":`...), mark.At, 10)
 	b = strconv.AppendInt(append(b, `,"worker":`...), int64(mark.Worker), 10)

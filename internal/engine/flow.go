@@ -233,13 +233,13 @@ func (f *flow) call(n *node, events []event.Event) (result []event.Event) {
 func (f *flow) sift(n *node, events []event.Event) []event.Event {
 	kept, dropped := 0, 0
 	for i := range events {
-		switch e := &events[i]; e.Err() { //nolint:errorlint // Drop stores ErrDropped itself
-		case nil:
+		switch e := &events[i]; {
+		case e.Err() == nil:
 			if kept != i {
 				events[kept] = *e
 			}
 			kept++
-		case event.ErrDropped:
+		case errors.Is(e.Err(), event.ErrDropped):
 			dropped++
 		default:
 			f.fail(n, e, e.Err())
@@ -256,7 +256,7 @@ func (f *flow) fail(n *node, e *event.Event, reason error) {
 	n.home.failed.Add(1)
 	errorLabel := f.pipeline.workers[f.label.worker][plugin.ErrorLabel]
 	switch {
-	case errorLabel != nil && !f.viaError && !f.ownLog && n.kind != plugin.KindInput:
+	case errorLabel != nil && !f.viaError && !f.ownLog && n.kind != plugin.KindInput && !errors.Is(reason, plugin.ErrKeep):
 		failed := append(f.batch.Arena.Events(1), e.Share())
 		failed[0].Fail(nil)
 		before := f.place

@@ -39,7 +39,7 @@ type node struct {
 
 	home     *home
 	opened   bool
-	cancel   context.CancelFunc
+	cancel   context.CancelCauseFunc
 	running  sync.WaitGroup
 	stopping atomic.Bool
 }
@@ -91,7 +91,7 @@ func (n *node) start() {
 		return
 	}
 	var ctx context.Context
-	ctx, n.cancel = context.WithCancel(context.Background())
+	ctx, n.cancel = context.WithCancelCause(context.Background())
 	n.running.Go(func() { runner.Run(ctx, emitter{node: n, label: n.emitsTo}) })
 }
 
@@ -99,7 +99,7 @@ func (n *node) start() {
 func (e *Engine) stopAll(ctx context.Context, nodes []*node) {
 	for _, n := range nodes {
 		if n.stopping.Store(true); n.cancel != nil {
-			n.cancel()
+			n.cancel(nil)
 		}
 	}
 	e.nudge()

@@ -76,6 +76,11 @@ func (p *pipeline) inherit(old *pipeline) (kept []*node) {
 // pause holds the inputs that stay, and closes the inputs and filters that leave.
 func (e *Engine) pause(old *pipeline, leaving []*node) (resume func()) {
 	inputs, filters := ofKind(leaving, plugin.KindInput), ofKind(leaving, plugin.KindFilter)
+	for _, n := range inputs {
+		if n.cancel != nil {
+			n.cancel(plugin.ErrReload)
+		}
+	}
 	within(pluginGrace, func(ctx context.Context) { e.stopAll(ctx, inputs) })
 	gate := make(chan struct{})
 	e.gate.Store(&gate)

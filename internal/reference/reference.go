@@ -60,6 +60,7 @@ func Plugin(spec plugin.Spec) string {
 
 func writeFields(text *strings.Builder, fields []config.Field, within string) {
 	var taken, unneeded, refused []string
+	fields = slices.DeleteFunc(fields, func(f config.Field) bool { return f.Doc == "" && f.Deprecated == "" })
 	for _, f := range fields {
 		switch {
 		case f.Unneeded():

@@ -107,6 +107,8 @@ func (f *filter) refuse(flow plugin.Flow, e *event.Event, reason error) {
 		}
 	case f.EmitInvalid:
 		e.Fail(reason)
+	case f.ReserveData: // Fluentd drops the event, though it was asked to keep it
+		e.Fail(fmt.Errorf("%w in spite of emit_invalid_record_to_error false: %w", plugin.ErrKeep, reason))
 	default:
 		e.Drop()
 	}

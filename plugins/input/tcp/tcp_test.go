@@ -130,7 +130,8 @@ func TestReloadsLoseNothing(t *testing.T) {
 	lines, events := numbered(20_000, "")
 	for ; lines != ""; lines = lines[min(len(lines), 9973):] {
 		conn.Send(lines[:min(len(lines), 9973)])
-		if err := c.Reload(servertest.Config("tcp", asText)); err != nil {
+		changed := fmt.Sprint(asText, "message_length_limit ", 100+len(lines)) // so that the input is replaced
+		if err := c.Reload(servertest.Config("tcp", changed)); err != nil {
 			t.Fatal(err)
 		}
 	}

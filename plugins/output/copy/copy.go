@@ -1,5 +1,5 @@
 // Package copy gives each event to several outputs.
-package copy //nolint:revive // the plugin's name
+package copy
 
 import (
 	"log/slog"
