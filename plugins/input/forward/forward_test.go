@@ -262,9 +262,9 @@ func TestReloadUnderLoadLosesAndDoublesNothing(t *testing.T) {
 			}
 		}
 	})
-	for range 3 {
+	for i := range 3 {
 		r.Await(len(r.Captured()) + 10)
-		must(t, r.Reload(r.config("", "capture")))
+		must(t, r.Reload(r.config(fmt.Sprint("tag app.", i), "capture")))
 	}
 	close(stop)
 	sender.Wait()

@@ -69,12 +69,12 @@ func TestReloadKeepsOnlyAdmittedSenders(t *testing.T) {
 	_, err = stranger.Read(make([]byte, 1024)) // the HELO
 	must(t, err)
 
-	must(t, r.Reload(r.config(security(""), "capture")))
+	must(t, r.Reload(r.config("tag app\n"+security(""), "capture")))
+	r.expectClosed(stranger)
 	r.expectAck(r.send(admitted, one(1, "a")), "a")
 
 	must(t, r.Reload(r.config(security(users), "capture")))
 	r.expectClosed(admitted)
-	r.expectClosed(stranger)
 	fresh, err := r.logIn("secret-key", "ann")
 	must(t, err)
 	r.expectAck(r.send(fresh, one(3, "c")), "c")
