@@ -49,6 +49,8 @@ type Options struct {
 	// FlushAfter is the silence after which an open record counts as complete, as it
 	// also does at a stop. If it is zero, the record stays open as long as its file is followed.
 	FlushAfter time.Duration
+	// EndLineAfter, if set, is the silence after which a last line without a newline is handed over as [Chunk.Unfinished].
+	EndLineAfter time.Duration
 
 	// Refresh is the time between two calls of [Finder.Find]; by default a minute.
 	Refresh time.Duration

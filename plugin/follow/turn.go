@@ -92,6 +92,9 @@ func (f *Follower) turn(t *trail) (*delivery, error) {
 		t.throttle.Release()
 		t.throttle = nil
 	}
+	if x := t.live; f.EndLineAfter > 0 && x != nil && x.size > x.next.offset && len(t.open.spans) == 0 {
+		return f.endLine(t, x, now)
+	}
 	switch due := t.open.extended.Add(f.FlushAfter); {
 	case len(t.open.spans) == 0, f.FlushAfter == 0 && len(t.files) > 0:
 	case f.isStopping() || !now.Before(due):
@@ -100,6 +103,28 @@ func (f *Follower) turn(t *trail) (*delivery, error) {
 		f.wake(t, due)
 	}
 	return nil, nil
+}
+
+// endLine takes a last line that has waited long enough for its newline.
+func (f *Follower) endLine(t *trail, x *file, now time.Time) (*delivery, error) {
+	if due := t.open.extended.Add(f.EndLineAfter); now.Before(due) {
+		f.wake(t, due)
+		return nil, nil
+	}
+	if err := f.checkSize(x); err != nil {
+		return nil, err
+	}
+	return f.readUnfinished(t, x)
+}
+
+// checkSize looks at x once more, as the turn may have been long in coming.
+func (f *Follower) checkSize(x *file) error {
+	size := x.size
+	there, err := f.examine(x)
+	if err == nil && (!there || x.size != size) {
+		return errChanged
+	}
+	return err
 }
 
 // nextToRead returns the oldest file with something to read, but never breaks into a record whose rest is waiting.
@@ -174,12 +199,8 @@ func (f *Follower) finishRetired(t *trail, now time.Time) (*delivery, error) {
 		if x.hasUnread() || x.unacked > 0 {
 			continue
 		}
-		// The size is checked once more, as the turn may have been long in coming.
-		size := x.size
-		if there, err := f.examine(x); err != nil {
+		if err := f.checkSize(x); err != nil {
 			return nil, err
-		} else if !there || x.size != size {
-			return nil, errChanged
 		}
 		if x.size == x.next.offset {
 			f.finish(x)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"path/filepath"
 	"sync/atomic"
 	"time"
@@ -25,7 +24,7 @@ type input struct {
 	Config
 	env      plugin.Env
 	finder   *finder
-	posFile  *posFile
+	posFile  *follow.PositionFile
 	follower atomic.Pointer[follow.Follower] // set by Open
 }
 
@@ -67,7 +66,7 @@ func (in *input) Open() error {
 	switch {
 	case in.PosFile != "":
 		var err error
-		if in.posFile, last, err = openPosFile(in.env, in.PosFile, in.FollowInodes); err != nil {
+		if in.posFile, last, err = follow.OpenPositionFile(in.env, in.PosFile, posFormat{in.FollowInodes}); err != nil {
 			return fmt.Errorf("pos_file %s: %w", in.PosFile, err)
 		}
 		options.Store = in.posFile
@@ -82,7 +81,7 @@ func (in *input) Open() error {
 func (in *input) openStateFile() (follow.Store, *follow.State) {
 	dir, err := in.env.StateDir()
 	if err == nil {
-		store := &follow.StateFile{Path: filepath.Join(dir, stateName(in.Path))}
+		store := &follow.StateFile{Path: filepath.Join(dir, follow.StateName(in.Path))}
 		var last *follow.State
 		if last, err = store.Load(in.env.Log()); err == nil {
 			return store, last
@@ -90,11 +89,6 @@ func (in *input) openStateFile() (follow.Store, *follow.State) {
 	}
 	in.env.Log().Warn("positions are kept in memory only; set pos_file to keep them through a restart", "error", err)
 	return nil, nil
-}
-
-// stateName names a file in the state folder after what it belongs to.
-func stateName(owner string) string {
-	return fmt.Sprintf("positions-%08x", crc32.ChecksumIEEE([]byte(owner)))
 }
 
 func (in *input) Run(ctx context.Context, out plugin.Emitter) { in.follower.Load().Run(ctx, out) }
