@@ -63,21 +63,26 @@ func (w *Writer) Open() error {
 	if err != nil {
 		return fmt.Errorf("the output's files cannot be written: %w", err)
 	}
-	if strings.Contains(example, Number) {
-		return nil
-	}
-	var repairs []safefile.Repair
-	dir, err := w.env.StateDir()
-	if err == nil {
-		w.journal, repairs, err = safefile.OpenJournal(dir)
-	}
-	if err != nil {
-		w.env.Log().Warn("an append that a crash interrupts may stay in its file", "error", err)
-	}
-	for _, r := range repairs {
-		w.env.Log().Warn("cut off an append that a crash interrupted; its events are written again", "path", r.Path, "bytes", r.Bytes, "copy", r.Copy)
+	if !strings.Contains(example, Number) {
+		w.journal = OpenJournal(w.env)
 	}
 	return nil
+}
+
+// OpenJournal repairs the appends that a crash interrupted, and returns the plugin's journal: nil if it can have none.
+func OpenJournal(env plugin.Env) (journal *safefile.Journal) {
+	var repairs []safefile.Repair
+	dir, err := env.StateDir()
+	if err == nil {
+		journal, repairs, err = safefile.OpenJournal(dir)
+	}
+	if err != nil {
+		env.Log().Warn("an append that a crash interrupts may stay in its file", "error", err)
+	}
+	for _, r := range repairs {
+		env.Log().Warn("cut off an append that a crash interrupted; its events are written again", "path", r.Path, "bytes", r.Bytes, "copy", r.Copy)
+	}
+	return journal
 }
 
 // Close ends the writer's journal.

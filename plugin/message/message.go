@@ -31,14 +31,15 @@ type Decoding struct {
 // A Sender is where a message came from.
 type Sender struct {
 	Address  netip.Addr
+	Port     uint16
 	Hostname string
 }
 
 func (d *Decoding) sender(p server.Peer) Sender {
 	if d.Resolve {
-		return Sender{p.Addr(), p.Hostname()}
+		return Sender{p.Addr(), p.Port(), p.Hostname()}
 	}
-	return Sender{Address: p.Addr()}
+	return Sender{Address: p.Addr(), Port: p.Port()}
 }
 
 // SenderKeys are the parameters that put the sender in a record.
