@@ -1,0 +1,65 @@
+package flume
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/lib/charset"
+)
+
+// NoSuchClass is the error for a name that can only be a Java class of the user's own.
+func NoSuchClass(name []byte, choices string) error {
+	return fmt.Errorf("%q is not built in, and Java classes cannot be loaded: use %s", name, choices)
+}
+
+// Recode converts text as Java does: what makes no sense becomes U+FFFD, or a question mark where to lacks that.
+// Only conversions from or to another encoding than UTF-8 allocate.
+func Recode(a *event.Arena, text []byte, from, to charset.Charset) []byte {
+	if from.IsUTF8() && to.IsUTF8() && utf8.Valid(text) {
+		return text
+	}
+	conversion := charset.Conversion{From: from, To: to, ReplaceInvalid: true, ReplaceUndefined: true}
+	converted, _ := conversion.Append(a.Scratch(), text) // it replaces rather than fails
+	return a.Keep(converted)
+}
+
+// UTF8 is the encoding that Flume gives most bodies.
+var UTF8 charset.Charset
+
+// AppendHeaders appends the headers of e as Java prints a HashMap, and in its order: {k=v, k2=v2}.
+func AppendHeaders(dst []byte, e *event.Event) []byte {
+	headers := Headers(e).Clone(e.Arena())
+	buckets := uint32(16)
+	for len(headers) > int(buckets/4*3) {
+		buckets *= 2
+	}
+	slices.SortStableFunc(headers, func(a, b event.Field) int {
+		return cmp.Compare(javaHash(a.Key.Bytes())%buckets, javaHash(b.Key.Bytes())%buckets)
+	})
+	dst = append(dst, '{')
+	for i, h := range headers {
+		if i > 0 {
+			dst = append(dst, ", "...)
+		}
+		dst = h.Value.AppendText(append(append(dst, h.Key.Bytes()...), '='), e.Arena())
+	}
+	return append(dst, '}')
+}
+
+// javaHash is String.hashCode, spread as HashMap does.
+func javaHash(text []byte) (h uint32) {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		if text = text[size:]; size == utf8.UTFMax {
+			var high rune
+			high, r = utf16.EncodeRune(r)
+			h = 31*h + uint32(high)
+		}
+		h = 31*h + uint32(r)
+	}
+	return h ^ h>>16
+}
