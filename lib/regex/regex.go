@@ -1,4 +1,4 @@
-// Package regex matches bytes against regular expressions in Ruby's dialect.
+// Package regex matches bytes against regular expressions in Ruby's dialect, or in Java's.
 //
 // Package syntax parses a pattern into a tree. The tree is compiled into a graph of
 // instructions, each of which knows the bytes that can come next, so that most
@@ -50,7 +50,11 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	re := &Regexp{source: pattern, flags: flags, names: tree.Names}
+	return fromTree(tree, pattern, flags)
+}
+
+func fromTree(tree *syntax.Tree, pattern string, flags Flags) (re *Regexp, err error) {
+	re = &Regexp{source: pattern, flags: flags, names: tree.Names}
 	if re.finder, err = compile(tree, withCaptures); err != nil {
 		return nil, err
 	}

@@ -1,10 +1,8 @@
 package syntax
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 )
 
 // Limits on a pattern.
@@ -21,19 +19,11 @@ const (
 
 // ParseRuby parses a pattern in the dialect of Ruby's Onigmo. Its error is an [*Error].
 func ParseRuby(pattern string, flags Flags) (tree *Tree, err error) {
-	defer func() {
-		switch failure := recover().(type) {
-		case nil:
-		case *Error:
-			err = failure
-		default:
-			panic(failure)
-		}
-	}()
+	defer catch(&err)
 	// What a group or a reference means depends on groups further on, so a first reading finds their names.
-	survey := rubyParser{pattern: pattern, flags: flags}
+	survey := rubyParser{reader: reader{pattern: pattern, flags: flags}}
 	names := survey.parse().Names
-	p := rubyParser{pattern: pattern, flags: flags, allNames: []string{""}}
+	p := rubyParser{reader: reader{pattern: pattern, flags: flags}, allNames: []string{""}}
 	for _, name := range names {
 		if name != "" {
 			p.allNames, p.named = append(p.allNames, name), true
@@ -47,85 +37,15 @@ func ParseRuby(pattern string, flags Flags) (tree *Tree, err error) {
 	return tree, nil
 }
 
-// rubyParser reports an error by a panic, which ParseRuby recovers.
 type rubyParser struct {
-	pattern  string
-	pos      int
-	flags    Flags
-	depth    int
-	tree     Tree     // with the groups opened so far
+	reader
 	allNames []string // of all groups; nil in the first reading
 	named    bool     // some group has a name, so plain ones do not capture
 	calls    []call
 }
 
-func (p *rubyParser) parse() *Tree {
-	for i, r := range p.pattern {
-		if r == utf8.RuneError && !strings.HasPrefix(p.pattern[i:], string(r)) {
-			p.fail(i, "the pattern is not valid UTF-8")
-		}
-	}
-	p.tree = Tree{Groups: []*Node{nil}, Names: []string{""}}
-	p.tree.Root = alternate(p.alternatives())
-	if !p.done() {
-		p.fail(p.pos, "this ) closes no group")
-	}
-	p.tree.Groups[0] = p.tree.Root
-	return &p.tree
-}
-
-func (p *rubyParser) fail(at int, format string, args ...any) {
-	panic(&Error{p.pattern, at, fmt.Sprintf(format, args...)})
-}
-
-func (p *rubyParser) done() bool         { return p.pos == len(p.pattern) }
-func (p *rubyParser) rest() string       { return p.pattern[p.pos:] }
-func (p *rubyParser) sees(s string) bool { return strings.HasPrefix(p.rest(), s) }
-func (p *rubyParser) has(f Flags) bool   { return p.flags&f != 0 }
-
-func (p *rubyParser) eat(s string) bool {
-	if !p.sees(s) {
-		return false
-	}
-	p.pos += len(s)
-	return true
-}
-
-// eatAny takes up to limit bytes that are among those given.
-func (p *rubyParser) eatAny(among string, limit int) string {
-	start := p.pos
-	for !p.done() && p.pos-start < limit && strings.IndexByte(among, p.pattern[p.pos]) >= 0 {
-		p.pos++
-	}
-	return p.pattern[start:p.pos]
-}
-
-func (p *rubyParser) next() rune {
-	if p.done() {
-		p.fail(p.pos, "a character is missing")
-	}
-	r, size := utf8.DecodeRuneInString(p.rest())
-	p.pos += size
-	return r
-}
-
-// descend counts a level of nesting. Callers restore p.depth.
-func (p *rubyParser) descend() {
-	if p.depth++; p.depth > MaxDepth {
-		p.fail(p.pos, "the pattern is nested more than %d deep", MaxDepth)
-	}
-}
-
-// alternatives reads up to a ) or the end.
-func (p *rubyParser) alternatives() []*Node {
-	p.descend()
-	branches := []*Node{p.sequence()}
-	for p.eat("|") {
-		branches = append(branches, p.sequence())
-	}
-	p.depth--
-	return branches
-}
+func (p *rubyParser) parse() *Tree          { return p.whole(p.sequence) }
+func (p *rubyParser) alternatives() []*Node { return p.split(p.sequence) }
 
 func (p *rubyParser) sequence() *Node {
 	var items []*Node
