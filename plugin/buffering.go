@@ -81,6 +81,10 @@ type Traits struct {
 	WholeChunks bool
 	// FluentdPath is where Fluentd keeps this output's chunks when the section names no path.
 	FluentdPath string
+	// Capacity, unless it is 0, is the number of events at which the buffer is full.
+	Capacity int
+	// Patience is how long [Flow.RouteIfRoom] waits for room.
+	Patience time.Duration
 }
 
 // Location returns the zone of the time slices.

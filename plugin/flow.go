@@ -25,6 +25,9 @@ type Flow interface {
 	// Route sends events to the top of a label, or of the current one if label is
 	// empty, and takes them over. A loop ends in dead letters after [MaxHops].
 	Route(label Label, events []event.Event)
+	// RouteIfRoom is Route for events that may be lost. A buffer that stays full drops and counts
+	// them, and their source's acknowledgement does not wait for them.
+	RouteIfRoom(label Label, events []event.Event)
 	// Reject sends a copy of e to @ERROR or the dead letters. Unlike with Fail, e itself goes on.
 	Reject(e *event.Event, reason error)
 	// InOrder waits until the earlier batches of this stream have passed.

@@ -43,6 +43,7 @@ type BufferStatus struct {
 	QueuedChunks             int
 	StagedBytes, QueuedBytes int64
 	Limit                    int64
+	Capacity                 int64   // in events, or 0
 	Timekeys                 []int64 // of the chunks, in order
 
 	Writes       int64 // of chunks

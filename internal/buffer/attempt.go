@@ -32,7 +32,7 @@ func (a *attempt) run(useSecondary bool) error {
 		return nil
 	}
 	if cause == nil {
-		if cause = a.deliver(p.Primary); !plugin.IsPermanent(cause) {
+		if cause = a.deliverFirst(); !plugin.IsPermanent(cause) {
 			return cause
 		}
 		p.Log.Warn("the output refuses a chunk for good", "chunk", a.chunk.id, "error", cause)
@@ -56,6 +56,13 @@ func (a *attempt) run(useSecondary bool) error {
 	})
 }
 
+func (a *attempt) deliverFirst() error {
+	if a.policy.Dispatch != nil {
+		return a.policy.Dispatch(a.buffer.ctx, a.deliver)
+	}
+	return a.deliver(a.policy.Primary)
+}
+
 func (a *attempt) deliver(t *Target) (err error) {
 	ctx := a.buffer.ctx
 	if n, ok := t.Output.(plugin.Negotiator); ok {
@@ -68,7 +75,7 @@ func (a *attempt) deliver(t *Target) (err error) {
 		t.Output.Buffering().Traits.Formatted && a.policy.Traits.Formatted && (k.encoding == primary.Encoding || k.encoding == fluentdFormatted)
 	for err = plugin.ErrTooLarge; errors.Is(err, plugin.ErrTooLarge); {
 		if fits && a.chunk.settled == nil && a.view.size <= a.buffer.partSize.Load() {
-			err = a.settle(write(ctx, t, a.view), a.view, nil)
+			err = a.settle(t, write(ctx, t, a.view), a.view, nil)
 		} else {
 			err = a.deliverInParts(t, fits)
 		}
@@ -102,7 +109,7 @@ func (a *attempt) deliverInParts(t *Target, fits bool) error {
 			own := numbers[p.runs[0].noteAt:][:p.Len()]
 			sum := sha256.Sum256(fmt.Append(nil, a.chunk.id, own[0], len(own)))
 			p.id = hex.EncodeToString(sum[:16])
-			if err := a.settle(write(a.buffer.ctx, t, p), p, own); err != nil {
+			if err := a.settle(t, write(a.buffer.ctx, t, p), p, own); err != nil {
 				return err
 			}
 		}
@@ -137,13 +144,14 @@ func (a *attempt) deliverInParts(t *Target, fits bool) error {
 
 // settle books the result of one write. numbers says which of the chunk's events it held; nil means all.
 // It returns an error if some of them are left.
-func (a *attempt) settle(result error, c plugin.Chunk, numbers []int) (left error) {
+func (a *attempt) settle(t *Target, result error, c plugin.Chunk, numbers []int) (left error) {
 	b := a.buffer
 	failures, partial := errors.AsType[plugin.Partial](result)
 	switch {
 	case result == nil && numbers == nil:
 		b.Writes.Add(1)
 		b.Delivered.Add(int64(c.Len()))
+		t.Written.Add(int64(c.Len()))
 		return nil
 	case errors.Is(result, plugin.ErrTooLarge) && c.Len() > 1:
 		b.partSize.Store(min(b.partSize.Load(), c.Size()) / 2)
@@ -168,6 +176,7 @@ func (a *attempt) settle(result error, c plugin.Chunk, numbers []int) (left erro
 		switch {
 		case fate == nil:
 			b.Delivered.Add(1)
+			t.Written.Add(1)
 			a.done(i)
 		case errors.Is(fate, event.ErrDropped):
 			b.Dropped.Add(1)

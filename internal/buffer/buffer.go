@@ -6,6 +6,7 @@
 package buffer
 
 import (
+	"cmp"
 	"container/heap"
 	"context"
 	"errors"
@@ -84,9 +85,10 @@ func (b *Buffer) Status() plugin.BufferStatus {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := plugin.BufferStatus{
-		Events:    b.Accepted.Load() + b.Recovered.Load() - b.Delivered.Load() - b.Rejected.Load() - b.Dropped.Load(),
+		Events:    b.held(),
 		Recovered: b.Recovered.Load(), StagedChunks: len(b.stage), QueuedChunks: b.chunks - len(b.stage), Limit: b.policy.totalSize,
-		Writes: b.Writes.Load(), WriteTime: time.Duration(b.WriteTime.Load()), Retries: b.Retries.Load(),
+		Capacity: int64(b.policy.Traits.Capacity),
+		Writes:   b.Writes.Load(), WriteTime: time.Duration(b.WriteTime.Load()), Retries: b.Retries.Load(),
 		FailingSince: b.retry.since, NextRetry: b.retry.next, RetryTimes: b.retry.times,
 	}
 	for _, c := range slices.Concat(b.stage, b.queue) {
@@ -133,7 +135,7 @@ func (b *Buffer) IsFull() bool {
 }
 
 func (b *Buffer) full(adding int) bool {
-	return b.chunks > 0 && b.size+int64(adding) > b.policy.totalSize || b.chunks >= maxChunks
+	return b.chunks > 0 && (b.size+int64(adding) > b.policy.totalSize || b.room() == 0) || b.chunks >= maxChunks
 }
 
 // An Appender says why it may not be made to wait for a full buffer.
@@ -180,7 +182,9 @@ func (b *Buffer) awaitRoom(size int, source plugin.Source, by Appender) (waited 
 				return waited
 			}
 		case full && (action == "block" || source == plugin.Rereadable) && !by.Stopping():
-			b.policy.Log.Warn("the buffer is full, so its sources wait", "bytes", b.size)
+			if b.room() > 0 || b.retry.failing() { // a small capacity is reached all the time
+				b.policy.Log.Warn("the buffer is full, so its sources wait", "bytes", b.size)
+			}
 			b.hurry++
 			b.wait()
 			b.hurry--
@@ -233,7 +237,7 @@ func (b *Buffer) add(from *cursor, r *Receipt, now time.Time) {
 	if p.ChunkLimitRecords > 0 {
 		maxCount = max(p.ChunkLimitRecords-c.count, 1)
 	}
-	count, size := b.pieceFor(c, from).fill(from, maxCount, int(max(first, min(p.chunkSize-c.size, p.totalSize-b.size))))
+	count, size := b.pieceFor(c, from).fill(from, min(maxCount, cmp.Or(b.room(), math.MaxInt)), int(max(first, min(p.chunkSize-c.size, p.totalSize-b.size))))
 	c.count, c.size, b.size = c.count+count, c.size+int64(size), b.size+int64(size)
 	b.Accepted.Add(int64(count))
 	b.secure(c, r, now)

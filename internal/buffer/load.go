@@ -8,6 +8,7 @@ import (
 	"iter"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/runnel-log/runnel/event"
@@ -29,6 +30,8 @@ type Target struct {
 	Output plugin.BufferedOutput
 	// Encoding names the output's encoding. A chunk stored with another is encoded anew.
 	Encoding string
+	// Written counts the events that a buffer has delivered through this target.
+	Written atomic.Int64
 
 	loads sync.Pool
 }

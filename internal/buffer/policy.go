@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"context"
 	"log/slog"
 	"math"
 	"math/rand/v2"
@@ -15,7 +16,9 @@ import (
 type Policy struct {
 	Primary   *Target
 	Secondary *Target // may be nil
-	Log       *slog.Logger
+	// Dispatch, if set, takes the place of writing to Primary: it chooses the targets to write to.
+	Dispatch func(ctx context.Context, write func(*Target) error) error
+	Log      *slog.Logger
 	// Keep makes a buffer that never flushes. See [Buffer.Sweep].
 	Keep bool
 	// Reject takes events that failed for good, each marked with Fail, and calls done once they are

@@ -30,10 +30,11 @@ type builder struct {
 
 // A scope is what a plugin's section stands in.
 type scope struct {
-	label   plugin.Label
-	emitsTo plugin.Label
-	pattern string
-	primary *plugin.Buffering // within <secondary>
+	label      plugin.Label
+	emitsTo    plugin.Label
+	pattern    string
+	primary    *plugin.Buffering // within <secondary>
+	dispatched bool              // within a plugin.Dispatcher
 }
 
 func (e *Engine) build(c *Config) *pipeline {
@@ -185,14 +186,17 @@ func (b *builder) node(kind plugin.Kind, s *config.Section, in scope) *node {
 	b.useLabel(plugin.Label(s.Take("@label")), s.PosOf("@label"))
 	b.nameNode(n)
 	secondaries := s.Named("secondary")
-	if spec, ok := plugin.Lookup(kind, n.owner.Type); ok && spec.Buffered {
+	spec, _ := plugin.Lookup(kind, n.owner.Type)
+	if spec.Buffered {
 		for _, sub := range secondaries {
 			sub.Use()
 		}
 	}
 	decoder := config.Decoder{Report: b.report, Env: n, Strict: sys.StrictValues, Buffering: in.primary, UseLabel: b.useLabel}
+	var stores []*node
 	decoder.NewStore = func(sub *config.Section) plugin.Store {
-		if inner := b.node(plugin.KindOutput, sub, scope{label: in.label, emitsTo: n.emitsTo, pattern: in.pattern}); inner != nil {
+		if inner := b.node(plugin.KindOutput, sub, scope{label: in.label, emitsTo: n.emitsTo, pattern: in.pattern, dispatched: spec.Buffered}); inner != nil {
+			stores = append(stores, inner)
 			return store{inner}
 		}
 		return nil
@@ -203,6 +207,7 @@ func (b *builder) node(kind plugin.Kind, s *config.Section, in scope) *node {
 	n.parser = decoder.Parser
 	if kind == plugin.KindOutput {
 		b.finishOutput(n, secondaries, in)
+		n.dispatchTo(stores)
 	}
 	if kind == plugin.KindInput && sys.WithoutSource {
 		n.plugin = nil // its folder stays claimed, and its parser replays its dead letters

@@ -41,6 +41,7 @@ type place struct {
 	filters  int // how many they have passed in this label
 	hops     int
 	viaError bool
+	optional bool // see RouteIfRoom
 }
 
 type pendingLoad struct {
@@ -177,6 +178,14 @@ func (f *flow) offer(n *node, events []event.Event) bool {
 		n.home.written.Add(int64(len(events) - n.target.WriteNow(context.Background(), events)))
 		return true
 	}
+	if f.optional {
+		f.InOrder()
+		if lost := len(events) - n.buffer.AppendIfRoom(n.target, events); lost > 0 {
+			n.CountDropped(lost)
+			n.log.Warn("the buffer is full, so events for which it is optional are dropped", "events", lost)
+		}
+		return true
+	}
 	load := f.loadFor(n.buffer, n.target)
 	if f.ownLog && n.buffer.IsFull() || n.policy.OverflowAction == "throw_exception" && n.buffer.Refuses(f.Source(), load.Size()) {
 		for i := range events {
@@ -288,6 +297,13 @@ func (f *flow) Route(name plugin.Label, events []event.Event) {
 		f.dispatch(own, false)
 	}
 	f.place = before
+}
+
+func (f *flow) RouteIfRoom(name plugin.Label, events []event.Event) {
+	before := f.optional
+	f.optional = true
+	f.Route(name, events)
+	f.optional = before
 }
 
 func (f *flow) Reject(e *event.Event, reason error) { f.fail(f.node, e, reason) }

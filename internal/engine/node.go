@@ -33,6 +33,7 @@ type node struct {
 	// For a plugin.BufferedOutput.
 	target      *buffer.Target
 	isSecondary bool
+	dispatched  bool // it is a store of a plugin.Dispatcher
 	direct      bool // it has no buffer of its own
 	policy      *buffer.Policy
 	buffer      *buffer.Buffer

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,8 +20,11 @@ func (b *builder) finishOutput(n *node, secondaries []*config.Section, in scope)
 	s := n.section
 	out, buffered := n.plugin.(plugin.BufferedOutput)
 	hasSection := len(s.Named("buffer")) > 0
-	n.direct = !buffered || in.primary != nil || out.Buffering().Traits.Direct && !hasSection
+	n.dispatched = in.dispatched
+	n.direct = !buffered || in.dispatched || in.primary != nil || out.Buffering().Traits.Direct && !hasSection
 	switch {
+	case !buffered && in.dispatched:
+		b.report.Errorf(s.Pos, "", "%s cannot take the chunks of another output, since it writes none", n.owner.Type)
 	case !buffered && in.primary != nil:
 		b.report.Errorf(s.Pos, "", "%s cannot be a secondary output, since it writes no chunks", n.owner.Type)
 	case buffered && n.direct && len(secondaries) > 0:
@@ -45,9 +49,23 @@ func (b *builder) finishOutput(n *node, secondaries []*config.Section, in scope)
 		}
 		inherited := *section
 		inherited.Traits, inherited.Secondary = plugin.Traits{}, true
-		if secondary := b.node(plugin.KindOutput, sub, scope{in.label, n.emitsTo, in.pattern + " secondary", &inherited}); secondary != nil {
+		if secondary := b.node(plugin.KindOutput, sub, scope{in.label, n.emitsTo, in.pattern + " secondary", &inherited, false}); secondary != nil {
 			n.policy.Secondary, secondary.isSecondary = secondary.target, true
 		}
+	}
+}
+
+// dispatchTo lets a [plugin.Dispatcher] send its chunks to its stores.
+func (n *node) dispatchTo(stores []*node) {
+	dispatcher, ok := n.plugin.(plugin.Dispatcher)
+	if !ok || n.policy == nil {
+		return
+	}
+	if len(stores) == 1 {
+		n.target, n.policy.Primary = stores[0].target, stores[0].target
+	}
+	n.policy.Dispatch = func(ctx context.Context, write func(*buffer.Target) error) error {
+		return dispatcher.Dispatch(ctx, func(s plugin.Store) error { return write(s.(store).target) })
 	}
 }
 

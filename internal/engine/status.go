@@ -27,6 +27,9 @@ func (e *Engine) Status() (all []plugin.Status) {
 		if dead := h.dead.Load(); dead != nil {
 			s.DeadLetters, s.DeadLettersEvicted = dead.Accepted.Load(), dead.Dropped.Load()
 		}
+		if n.dispatched {
+			s.Received = n.target.Written.Load() // the dispatcher counts them as delivered
+		}
 		if n.buffer != nil {
 			status := n.buffer.Status()
 			s.Buffer, s.Delivered, s.Dropped = &status, n.buffer.Delivered.Load(), s.Dropped+n.buffer.Dropped.Load()

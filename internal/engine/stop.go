@@ -33,7 +33,8 @@ func (e *Engine) Stop() (err error) {
 	p.retired.Store(true)
 	within(pluginGrace, func(ctx context.Context) { e.stopFilters(ctx, p.nodes) })
 	// Outputs that may emit events, such as exec_filter, go first: the others have yet to take those.
-	emitters := where(ofKind(p.nodes, plugin.KindOutput), func(n *node) bool { return n.isRunner() })
+	// So does a dispatcher, whose stores must run until its last chunk is written.
+	emitters := where(ofKind(p.nodes, plugin.KindOutput), func(n *node) bool { return n.isRunner() || n.policy != nil && n.policy.Dispatch != nil })
 	within(flushGrace, func(ctx context.Context) {
 		each(emitters, func(n *node) {
 			if n.buffer != nil {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"github.com/runnel-log/runnel/plugin"
 )
 
 // Bool is a parameter that is true only if it says "true", in any case.
@@ -56,3 +58,6 @@ func (n *Names) UnmarshalText(text []byte) error {
 	*n = strings.Fields(string(text))
 	return nil
 }
+
+// ChannelLabel returns the label that takes the events of a channel.
+func ChannelLabel(channel string) plugin.Label { return plugin.Label("@channel-" + channel) }
