@@ -265,6 +265,8 @@ func (d *Decoder) assign(p *Param, f Field, target reflect.Value) {
 		switch {
 		case err != nil && p.Shown() != p.Value:
 			problem.Cause = p.Name + " has an invalid value"
+		case d.Strict && errors.As(err, &doubt):
+			problem.Cause = fmt.Sprintf("%s: %q is not a plain number", p.Name, doubt.text)
 		case err != nil:
 			problem.Cause = p.Name + ": " + err.Error()
 		case f.Deprecated != "" && p.Origin == nil:

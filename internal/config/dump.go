@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 const mask = "xxxxxx"
@@ -12,7 +13,7 @@ const mask = "xxxxxx"
 // Secrets are known by their declaration, and also by the look of their name or value.
 var (
 	secretName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)passw|passphrase|secret|token|credential|authoriz|headers$|(shared|sec|api|access|license)_?key`)
+		return regexp.MustCompile(`(?i)passw|passphrase|secret|token|credential|jaas|authoriz|headers$|(shared|sec|api|access|license)_?key`)
 	})
 	secretInURL = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)()[^\s,"'/:]*:[^\s,"'/][^\s"'/]*(@)|(://)[^\s"']*(@)|([?&][\w-]*(?:token|key|secret|passw|sig)[\w-]*=)[^&\s"']*`)
@@ -27,7 +28,7 @@ func maskURLs(text string) string {
 }
 
 func maskLine(line string, secret bool) string {
-	words := strings.Fields(line)
+	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '=' || r == ':' }) // a properties file needs no blank
 	if len(words) > 1 && (secret || secretName().MatchString(words[0])) {
 		indent, _, _ := strings.Cut(line, words[0])
 		return indent + words[0] + " " + mask
