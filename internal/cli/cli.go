@@ -1,4 +1,4 @@
-// Package cli is runnel's command line: Fluentd's, and a few commands of its own.
+// Package cli is runnel's command line: Fluentd's, Flume's, and a few commands of its own.
 package cli
 
 import (
@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -46,8 +47,16 @@ func Main(args []string) int { return Program{buffer.NewPool()}.Main(args) }
 // Main runs the command with the given arguments, and returns its exit status.
 func (p Program) Main(args []string) int {
 	timefmt.AdoptTZ()
-	commands := map[string]func([]string) error{"dead-letters": p.deadLetters, "drain": p.drain, "plugins": listPlugins}
+	commands := map[string]func([]string) error{"dead-letters": p.deadLetters, "drain": p.drain, "plugins": listPlugins, "agent": p.agent}
 	command := p.collect
+	if filepath.Base(os.Args[0]) == "flume-ng" {
+		command = func([]string) error { return p.agent([]string{"--help"}) }
+		commands["help"], commands["node"] = command, p.agent
+		commands["version"] = func([]string) error { return p.collect([]string{"--version"}) }
+		commands["avro-client"] = func([]string) error {
+			return usagef("there is no avro-client; run an agent with a spooldir or exec source and an avro sink")
+		}
+	}
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		name := args[0]
 		if command, args = commands[name], args[1:]; command == nil {
@@ -92,6 +101,22 @@ func parse(flags *pflag.FlagSet, args []string) error {
 	return usagef("%v; %s", err, cmp.Or(suggest.Hint(name, known), "see --help"))
 }
 
+// A locator is the flags that say which configuration a command is about.
+type locator interface {
+	declare(flags *pflag.FlagSet)
+	source(override func(*engine.System)) (engine.Source, error)
+}
+
+// declareLocator adds Flume's flags if args name an agent, and else Fluentd's.
+func declareLocator(flags *pflag.FlagSet, args []string) locator {
+	var l locator = new(sourceFlags)
+	if namesAgent(args) {
+		l = new(agentFlags)
+	}
+	l.declare(flags)
+	return l
+}
+
 // sourceFlags say where the configuration is.
 type sourceFlags struct {
 	path, inline, fileType, encoding string
@@ -131,5 +156,5 @@ func (s *sourceFlags) source(override func(*engine.System)) (engine.Source, erro
 }
 
 func version() string {
-	return "runnel " + plugin.Version + " (runs the configurations of Fluentd 1.19)"
+	return "runnel " + plugin.Version + " (runs the configurations of Fluentd 1.19 and Flume 1.11)"
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -27,11 +28,20 @@ type collector struct {
 	own     *slog.Logger
 	logFile *logging.File
 	signals chan os.Signal
+
+	title    string                            // what the log calls it
+	services []func() (stop func(), err error) // they run while the engine does
+}
+
+func (p Program) newCollector() *collector {
+	// Scripts and health checks wait for Fluentd's words.
+	c := &collector{flags: newCollectFlags(), log: logging.New(os.Stdout), signals: make(chan os.Signal, 16), title: "fluentd worker"}
+	c.own, c.engine = c.log.Logger("", nil), engine.New(c.log, p.Pool)
+	return c
 }
 
 func (p Program) collect(args []string) (err error) {
-	c := collector{flags: newCollectFlags(), log: logging.New(os.Stdout), signals: make(chan os.Signal, 16)}
-	c.own, c.engine = c.log.Logger("", nil), engine.New(c.log, p.Pool)
+	c := p.newCollector()
 	switch err := c.flags.parse(args); {
 	case err != nil:
 		return err
@@ -46,6 +56,11 @@ func (p Program) collect(args []string) (err error) {
 	if c.source, err = c.flags.source(c.flags.override); err != nil {
 		return err
 	}
+	return c.launch()
+}
+
+// launch checks or runs the configuration.
+func (c *collector) launch() (err error) {
 	cfg := c.source.Read()
 	c.applyLogSettings(cfg.System)
 	if c.flags.dryRun || cfg.Report.Failed() {
@@ -99,14 +114,20 @@ func (c *collector) run(cfg *engine.Config) error {
 			defer stop()
 		}
 	}
+	for _, start := range c.services {
+		stop, err := start()
+		if err != nil {
+			return errors.Join(err, c.engine.Stop())
+		}
+		defer stop()
+	}
 	c.engine.EmitLog()
 	debug.FreeOSMemory() // loading leaves garbage, and a steady pipeline may never cause a collection
-	// Scripts and health checks wait for Fluentd's words.
 	worker := c.log.Logger("#0 ", nil)
-	worker.Info("fluentd worker is now running", "worker", 0)
+	worker.Info(c.title+" is now running", "worker", 0)
 	tellParent()
 	c.obeySignals()
-	worker.Info("fluentd worker is now stopping", "worker", 0)
+	worker.Info(c.title+" is now stopping", "worker", 0)
 	return c.engine.Stop()
 }
 
@@ -116,7 +137,7 @@ func (c *collector) check(cfg *engine.Config) (engine.Plan, error) {
 	}
 	plan, err := c.engine.Check(cfg)
 	if err == nil {
-		c.own.Info("parsing config file is succeeded", "path", c.source.Path)
+		c.own.Info("parsing config file is succeeded", "path", c.source.Name())
 	}
 	if err == nil && !cfg.System.SuppressConfigDump {
 		c.own.Info("using configuration file: " + strings.TrimSpace(cfg.Dump()))

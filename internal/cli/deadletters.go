@@ -28,17 +28,21 @@ const deadLettersHelp = `Dead letters are the events that ended nowhere: unparse
   runnel dead-letters replay -c fluent.conf [PLUGIN...]  send them on from the step where they failed
   runnel dead-letters purge  -c fluent.conf [PLUGIN...]  delete them
 
+For a Flume agent, write -f agent.conf -n agent1 in place of -c.
 A running collector replays them itself, so reload it first if you have changed its configuration.`
 
 // replayPatience is how long a replay without a running collector tries to deliver.
 const replayPatience = 30 * time.Second
 
 func (p Program) deadLetters(args []string) error {
-	var source sourceFlags
 	flags := newFlags(deadLettersHelp)
-	source.declare(flags)
+	source := declareLocator(flags, args)
 	asJSON := flags.Bool("json", false, "print one JSON object a line")
-	limit := flags.IntP("limit", "n", 0, "show at most this `number` of events")
+	short := "n"
+	if namesAgent(args) {
+		short = "" // it is the agent's name
+	}
+	limit := flags.IntP("limit", short, 0, "show at most this `number` of events")
 	if err := parse(flags, args); err != nil {
 		return err
 	}

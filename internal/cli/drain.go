@@ -17,7 +17,8 @@ import (
 const drainHelp = `Delivers all that is buffered, with no input running, and exits. Run it after stopping
 the collector and before going back to Fluentd, which cannot read runnel's buffer files.
 
-  runnel drain -c /etc/fluent/fluent.conf`
+  runnel drain -c /etc/fluent/fluent.conf
+  runnel drain -f agent.conf -n agent1    for a Flume agent`
 
 // An offline is an engine for a command that works on a stopped collector's state.
 type offline struct {
@@ -26,7 +27,7 @@ type offline struct {
 	plan   engine.Plan
 }
 
-func (p Program) loadOffline(flags sourceFlags, level slog.Level) (o offline, err error) {
+func (p Program) loadOffline(flags locator, level slog.Level) (o offline, err error) {
 	source, err := flags.source(func(s *engine.System) { s.WithoutSource = true })
 	if err != nil {
 		return o, err
@@ -59,9 +60,8 @@ func (o offline) drain(timeout time.Duration) (delivered, left int64, err error)
 }
 
 func (p Program) drain(args []string) error {
-	var source sourceFlags
 	flags := newFlags(drainHelp)
-	source.declare(flags)
+	source := declareLocator(flags, args)
 	timeout := flags.Duration("timeout", 0, "give up after this `time`, such as 10m; the default is never")
 	if err := parse(flags, args); err != nil {
 		return err

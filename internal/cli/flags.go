@@ -15,6 +15,7 @@ const collectHelp = `runnel collects logs, driven by a Fluentd configuration.
 
   runnel -c fluent.conf              run it
   runnel -c fluent.conf --dry-run    check it
+  runnel agent -f FILE -n NAME       run a Flume agent instead
   runnel dead-letters list           see the events that ended nowhere
   runnel drain                       deliver what is buffered, then exit
   runnel plugins [NAME]              list the plugins, or one's parameters

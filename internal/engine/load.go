@@ -5,11 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"golang.org/x/text/encoding"
 
 	"github.com/runnel-log/runnel/internal/config"
 	"github.com/runnel-log/runnel/internal/config/fluent"
+	"github.com/runnel-log/runnel/internal/config/flume"
 	"github.com/runnel-log/runnel/internal/state"
 	"github.com/runnel-log/runnel/lib/ruby"
 )
@@ -20,8 +22,18 @@ type Source struct {
 	YAML     bool
 	Encoding encoding.Encoding
 	Inline   string
+	// Agent, if set, is the Flume agent to read instead. Path then only names its state.
+	Agent *flume.Agent
 	// Override changes the <system> settings once they are read.
 	Override func(*System)
+}
+
+// Name returns the file or files that the user named.
+func (s Source) Name() string {
+	if s.Agent != nil {
+		return strings.Join(s.Agent.Files, " ")
+	}
+	return s.Path
 }
 
 // A Config is a configuration that has been read, but whose plugins have not been checked.
@@ -36,6 +48,12 @@ type Config struct {
 // Read reads the configuration. Its problems are in the result's Report.
 func (s Source) Read() *Config {
 	c := &Config{Report: new(config.Report), path: s.Path}
+	if s.Agent != nil {
+		c.trees = append(c.trees, s.Agent.Read(c.Report))
+		c.readSystem(c.trees[0], s.Override)
+		c.System.StrictValues, c.System.SuppressConfigDump = true, true
+		return c
+	}
 	hostname, _ := os.Hostname()
 	reader := fluent.Reader{Report: c.Report, Encoding: s.Encoding}
 	for worker := 0; worker == 0 || worker < c.System.Workers; worker++ {
@@ -88,7 +106,7 @@ func (c *Config) stateRoot() (state.Root, error) {
 	var positionFiles []string
 	var visit func(s *config.Section)
 	visit = func(s *config.Section) {
-		if file := firstOf(s, "pos_file"); file != "" && s.Name == "source" {
+		if file := firstOf(s, "pos_file", "positionFile"); file != "" && s.Name == "source" {
 			positionFiles = append(positionFiles, filepath.Clean(file))
 		}
 		for _, sub := range s.Sections {

@@ -1,0 +1,81 @@
+package channel
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/runnel-log/runnel/plugin"
+)
+
+// groupRest is how long the others get the chunks after a group has failed: Flume's pause after an error.
+const groupRest = 5 * time.Second
+
+var errNoSink = errors.New("no sink takes from this channel")
+
+// A competition gives each chunk to one of a channel's groups: the one that has been idle for longest.
+type competition struct {
+	log *slog.Logger
+
+	mu     sync.Mutex
+	freed  sync.Cond
+	groups []*group
+}
+
+func newCompetition(log *slog.Logger, groups []Group) *competition {
+	c := &competition{log: log}
+	c.freed.L = &c.mu
+	for _, g := range groups {
+		c.groups = append(c.groups, newGroup(log, g))
+	}
+	return c
+}
+
+// Dispatch fails only once every group has.
+func (c *competition) Dispatch(ctx context.Context, write func(plugin.Store) error) error {
+	var tried []*group
+	err, stopped := errNoSink, func() bool { return ctx.Err() != nil }
+	for len(tried) < len(c.groups) {
+		g := c.claim(tried)
+		err = g.write(write, stopped)
+		if tried = append(tried, g); !settled(err) && len(tried) < len(c.groups) {
+			c.log.Warn("a sink failed, so another takes its events", "sink", g.String(), "error", err)
+		}
+		if c.release(g, settled(err)); settled(err) || stopped() {
+			break
+		}
+	}
+	return err
+}
+
+// claim waits for a group that has not been tried. It takes one that rests only if all of those do.
+func (c *competition) claim(tried []*group) *group {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for ; ; c.freed.Wait() {
+		now := time.Now()
+		untried := func(g *group) bool { return !slices.Contains(tried, g) }
+		fit := func(g *group) bool { return untried(g) && !now.Before(g.restUntil) }
+		if !slices.ContainsFunc(c.groups, fit) {
+			fit = untried
+		}
+		if i := slices.IndexFunc(c.groups, func(g *group) bool { return fit(g) && !g.busy }); i >= 0 {
+			g := c.groups[i]
+			g.busy = true
+			rotate(c.groups[i:], 1)
+			return g
+		}
+	}
+}
+
+func (c *competition) release(g *group, worked bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if g.busy, g.restUntil = false, (time.Time{}); !worked {
+		g.restUntil = time.Now().Add(groupRest)
+	}
+	c.freed.Broadcast()
+}
