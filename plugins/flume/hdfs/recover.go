@@ -1,0 +1,173 @@
+package hdfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/runnel-log/runnel/lib/hdfs"
+)
+
+// A record is what the journal knows of a file that has its in-use name.
+type record struct {
+	Stem    string `json:"stem"` // with Suffix, its final path
+	Suffix  string `json:"suffix,omitempty"`
+	Created bool   `json:"created,omitempty"` // until then, a file of that name may be another agent's
+	Length  int64  `json:"length,omitempty"`  // no event beyond it has left the channel
+}
+
+// mayHaveCreated reports whether an error leaves it open if the file was made.
+func mayHaveCreated(err error) bool {
+	failure, network := errors.AsType[*net.OpError](err)
+	return (!network || failure.Op != "dial") && !errors.As(err, new(*hdfs.Exception)) && !errors.As(err, new(*fs.PathError))
+}
+
+// publish gives a closed file its final name or, if another agent has used that, one like it.
+func (s *sink) publish(ctx context.Context, path string, r record) error {
+	for n, final := 1, r.Stem+r.Suffix; final != path; n++ {
+		err := s.files.Rename(ctx, path, final)
+		if err == nil {
+			break
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		final = r.Stem + "-" + strconv.Itoa(n) + r.Suffix
+	}
+	s.journal.Delete(s.root + path)
+	return nil
+}
+
+// leftovers recovers, in the background, the files that have failed or that an earlier run left open.
+type leftovers struct {
+	*sink
+	cancel context.CancelFunc
+	done   chan struct{}
+	wake   chan struct{}
+
+	addedMu sync.Mutex
+	added   []*leftover
+}
+
+type leftover struct {
+	path string
+	// Starting a recovery interrupts the last, so each gets twice as long as the one before.
+	patience time.Duration
+	restart  time.Time
+}
+
+func startRecovery(s *sink) *leftovers {
+	ctx, cancel := context.WithCancel(context.Background())
+	l := &leftovers{sink: s, cancel: cancel, done: make(chan struct{}), wake: make(chan struct{}, 1)}
+	for name := range s.journal.All() {
+		if path, here := strings.CutPrefix(name, s.root+"/"); here {
+			l.add("/" + path)
+		} else {
+			s.log.Warn("an earlier run left a file open in a file system that this sink no longer uses", "path", name)
+		}
+	}
+	go l.run(ctx)
+	return l
+}
+
+func (l *leftovers) add(path string) {
+	l.addedMu.Lock()
+	defer l.addedMu.Unlock()
+	l.added = append(l.added, &leftover{path: path, patience: 5 * time.Second})
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (l *leftovers) stop() {
+	l.cancel()
+	<-l.done
+}
+
+func (l *leftovers) run(ctx context.Context) {
+	defer close(l.done)
+	var waiting []*leftover
+	for {
+		var again <-chan time.Time
+		if len(waiting) > 0 {
+			again = time.After(time.Second)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.wake:
+		case <-again:
+		}
+		l.addedMu.Lock()
+		round := append(waiting, l.added...) //nolint:gocritic // waiting is built anew
+		waiting, l.added = nil, nil
+		l.addedMu.Unlock()
+		for _, f := range round {
+			done, err := l.advance(ctx, f)
+			switch {
+			case errors.Is(err, fs.ErrNotExist): // never made, or renamed with the answer lost
+				l.journal.Delete(l.root + f.path)
+			case err != nil && ctx.Err() == nil:
+				l.log.Warn("a file cannot be recovered yet", "path", f.path, "error", err)
+				fallthrough
+			case !done:
+				waiting = append(waiting, f)
+			}
+		}
+	}
+}
+
+// advance takes the recovery of a file as far as it can go now.
+func (l *leftovers) advance(ctx context.Context, f *leftover) (done bool, err error) {
+	r, _ := l.journal.Get(l.root + f.path)
+	if r.Length == 0 {
+		return l.remove(ctx, f.path, r)
+	}
+	closed, err := l.files.IsClosed(ctx, f.path)
+	if err == nil && !closed && time.Now().After(f.restart) {
+		if closed, err = l.files.RecoverLease(ctx, f.path); err == nil {
+			f.restart, f.patience = time.Now().Add(f.patience), min(2*f.patience, time.Minute)
+		}
+	}
+	if !closed {
+		return false, err
+	}
+	size, err := l.files.Size(ctx, f.path)
+	switch {
+	case err != nil:
+		return false, err
+	case size < r.Length:
+		l.log.Error("the file system has lost events that it had synced", "path", f.path, "synced_bytes", r.Length, "bytes", size)
+	case size > r.Length:
+		if closed, err = l.files.Truncate(ctx, f.path, r.Length); !closed {
+			f.restart = time.Now().Add(f.patience)
+			return false, err
+		}
+	}
+	if err := l.publish(ctx, f.path, r); err != nil {
+		return false, err
+	}
+	l.log.Info("recovered a file that was left open", "path", f.path, "bytes", min(size, r.Length))
+	return true, nil
+}
+
+// remove deletes a file in which no event was ever safe, unless it may hold another agent's.
+func (l *leftovers) remove(ctx context.Context, path string, r record) (done bool, err error) {
+	harmless := r.Created
+	if !harmless {
+		harmless, err = l.files.IsEmpty(ctx, path)
+	}
+	if harmless {
+		err = l.files.Remove(ctx, path)
+	}
+	if err == nil {
+		l.journal.Delete(l.root + path)
+	}
+	return err == nil, err
+}
