@@ -14,6 +14,7 @@ import (
 	_ "github.com/runnel-log/runnel/plugins/flume/exec"
 	_ "github.com/runnel-log/runnel/plugins/flume/fileroll"
 	_ "github.com/runnel-log/runnel/plugins/flume/hdfs"
+	_ "github.com/runnel-log/runnel/plugins/flume/interceptor"
 	_ "github.com/runnel-log/runnel/plugins/flume/logger"
 	_ "github.com/runnel-log/runnel/plugins/flume/netcat"
 	_ "github.com/runnel-log/runnel/plugins/flume/null"
