@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,6 +20,8 @@ import (
 
 type collector struct {
 	name, bin string
+	args      []string // what precedes the configuration's path, if not -c
+	env       []string
 	dialect   string  // which of a workload's configurations it reads
 	ready     string  // what it logs once it has started
 	share     float64 // the share of a workload's events that it is given
@@ -71,15 +74,19 @@ func (r *rig) start() error {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(r.bin, "-c", r.path("collector.conf"))
+	args := r.args
+	if args == nil {
+		args = []string{"-c"}
+	}
+	cmd := exec.Command(r.bin, slices.Concat(args, []string{r.path("collector.conf")})...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = r.dir, log, log
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.dir, "TZ=UTC", "LANG=C.UTF-8", "RUBY_YJIT_ENABLE=1"}
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.dir, "TZ=UTC", "LANG=C.UTF-8", "RUBY_YJIT_ENABLE=1"}, r.env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	r.process = cmd
-	for deadline := time.Now().Add(20 * time.Second); !strings.Contains(r.log(), r.ready); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !strings.Contains(r.log(), r.ready); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("did not start")
 		}

@@ -25,12 +25,15 @@ type options struct {
 	runs       int
 	seed       uint64
 	goals      bool
+	// attach, if set, connects a rig to a server before each run, until its result is called.
+	attach func(*rig) (detach func())
 }
 
 func main() {
 	runnel := flag.String("runnel", "", "runnel executable")
 	fluentBit := flag.String("fluent-bit", "", "Fluent Bit executable")
 	fluentd := flag.String("fluentd", "", "Fluentd executable")
+	flume := flag.String("flume", "", "Flume's launcher, test/servers/testdata/flume/flume-ng; runs the Flume agents in place of the other workloads")
 	only := flag.String("run", "", "run only the workloads whose name matches this regexp")
 	configs := flag.String("configs", "", "folder to read configurations from, in place of the built-in ones")
 	faults := flag.Bool("faults", false, "count events lost under faults, in place of timing")
@@ -59,6 +62,12 @@ func main() {
 			check(err)
 			opt.collectors = append(opt.collectors, c)
 		}
+	}
+	if *flume != "" {
+		launcher, err := filepath.Abs(*flume)
+		check(err)
+		check(timeAgents(opt, launcher))
+		return
 	}
 	if len(opt.collectors) == 0 || opt.goals && (*runnel == "" || *fluentBit == "") {
 		check(fmt.Errorf("name a collector; -goals needs both -runnel and -fluent-bit"))

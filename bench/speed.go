@@ -16,8 +16,12 @@ type timing struct {
 	cpuNanos, perSecond, peakMB float64
 }
 
-func timeWorkloads(opt options) error {
+func printHeading() {
 	fmt.Printf("%-16s %-11s %13s %11s %8s %9s\n", "workload", "collector", "CPU ns/event", "events/s", "peak MB", "× runnel")
+}
+
+func timeWorkloads(opt options) error {
+	printHeading()
 	var short []string
 	logSum, compared := 0.0, 0
 	for _, w := range workloads {
@@ -109,6 +113,9 @@ func (w workload) run(c collector, opt options, events [][]byte, kept []bool) (t
 			}
 			return texts
 		}
+	}
+	if opt.attach != nil {
+		defer opt.attach(r)()
 	}
 	feed := w.feed(r, events)
 	if err := r.start(); err != nil {
