@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -35,6 +33,15 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// A helpRequest ends a command that was given --help.
+type helpRequest struct {
+	error
+	flags *pflag.FlagSet
+}
+
+// errReported ends a command that has failed and has already said why.
+var errReported = errors.New("the command has failed")
+
 // A Program is the runnel command.
 type Program struct {
 	// Pool holds the buffers. Tests give one that watches their syncs.
@@ -47,29 +54,38 @@ func Main(args []string) int { return Program{buffer.NewPool()}.Main(args) }
 // Main runs the command with the given arguments, and returns its exit status.
 func (p Program) Main(args []string) int {
 	timefmt.AdoptTZ()
-	commands := map[string]func([]string) error{"dead-letters": p.deadLetters, "drain": p.drain, "plugins": listPlugins, "agent": p.agent}
-	command := p.collect
+	commands, run := p.commands(), p.collect
 	if filepath.Base(os.Args[0]) == "flume-ng" {
-		command = func([]string) error { return p.agent([]string{"--help"}) }
-		commands["help"], commands["node"] = command, p.agent
-		commands["version"] = func([]string) error { return p.collect([]string{"--version"}) }
-		commands["avro-client"] = func([]string) error {
-			return usagef("there is no avro-client; run an agent with a spooldir or exec source and an avro sink")
-		}
+		run = func([]string) error { return p.agent([]string{"--help"}) }
+		commands = append([]command{
+			{name: "help", run: run},
+			{name: "node", run: p.agent},
+			{name: "version", run: func([]string) error { return p.collect([]string{"--version"}) }},
+			{name: "avro-client", run: func([]string) error {
+				return usagef("there is no avro-client; run an agent with a spooldir or exec source and an avro sink")
+			}},
+		}, commands...)
 	}
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		name := args[0]
-		if command, args = commands[name], args[1:]; command == nil {
-			hint := cmp.Or(suggest.Hint(name, slices.Collect(maps.Keys(commands))), "to run a configuration, write runnel -c "+name)
-			return report(usagef("there is no command %q; %s", name, hint))
+		c, err := findCommand(commands, args[0])
+		if err != nil {
+			return report(err)
 		}
+		run, args = c.run, args[1:]
 	}
-	return report(command(args))
+	return report(run(args))
 }
 
 func report(err error) int {
-	if err == nil || errors.Is(err, pflag.ErrHelp) {
+	if help, ok := errors.AsType[helpRequest](err); ok {
+		help.flags.Usage()
 		return 0
+	}
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+		return exitFailure
 	}
 	if problems, ok := errors.AsType[*config.Report](err); ok {
 		fmt.Fprintf(os.Stderr, "runnel: the configuration cannot be used\n\n%v\n", problems)
@@ -91,9 +107,13 @@ func newFlags(help string) *pflag.FlagSet {
 }
 
 func parse(flags *pflag.FlagSet, args []string) error {
+	usage := flags.Usage
+	flags.Usage = func() {}
 	err := flags.Parse(args)
-	if err == nil || errors.Is(err, pflag.ErrHelp) {
-		return err
+	if flags.Usage = usage; err == nil {
+		return nil
+	} else if errors.Is(err, pflag.ErrHelp) {
+		return helpRequest{err, flags}
 	}
 	var known []string
 	flags.VisitAll(func(f *pflag.Flag) { known = append(known, "--"+f.Name) })

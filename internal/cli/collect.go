@@ -35,7 +35,7 @@ type collector struct {
 
 func (p Program) newCollector() *collector {
 	// Scripts and health checks wait for Fluentd's words.
-	c := &collector{flags: newCollectFlags(), log: logging.New(os.Stdout), signals: make(chan os.Signal, 16), title: "fluentd worker"}
+	c := &collector{flags: p.newCollectFlags(), log: logging.New(os.Stdout), signals: make(chan os.Signal, 16), title: "fluentd worker"}
 	c.own, c.engine = c.log.Logger("", nil), engine.New(c.log, p.Pool)
 	return c
 }

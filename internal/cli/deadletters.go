@@ -3,17 +3,13 @@ package cli
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/internal/admin"
@@ -37,7 +33,7 @@ const replayPatience = 30 * time.Second
 func (p Program) deadLetters(args []string) error {
 	flags := newFlags(deadLettersHelp)
 	source := declareLocator(flags, args)
-	asJSON := flags.Bool("json", false, "print one JSON object a line")
+	asJSON := jsonFlag(flags)
 	short := "n"
 	if namesAgent(args) {
 		short = "" // it is the agent's name
@@ -92,7 +88,7 @@ func listShelves(shelves []engine.Shelf, asJSON bool) error {
 			latest = time.Unix(last.At, 0).Format(time.RFC3339)
 		}
 		if err == nil && asJSON {
-			err = json.NewEncoder(os.Stdout).Encode(map[string]any{
+			err = printJSON(map[string]any{
 				"plugin": shelf.Name(), "kind": shelf.Owner.Kind, "type": shelf.Owner.Type, "events": events, "latest": latest, "reason": last.Reason,
 			})
 		} else if err == nil {
@@ -103,19 +99,6 @@ func listShelves(shelves []engine.Shelf, asJSON bool) error {
 		}
 	}
 	return table.Flush()
-}
-
-// printable escapes what a terminal would act on.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return out.String()
 }
 
 var errEnough = errors.New("the limit is reached")
@@ -163,7 +146,7 @@ func (o offline) sweep(action string, names []string, asJSON bool) error {
 	case err != nil:
 		return err
 	case asJSON:
-		err = json.NewEncoder(os.Stdout).Encode(result)
+		err = printJSON(result)
 	case action == "purge":
 		fmt.Printf("Purged %s.\n", count(result.Events, "event"))
 	default:

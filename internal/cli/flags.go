@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -13,13 +14,10 @@ import (
 
 const collectHelp = `runnel collects logs, driven by a Fluentd configuration.
 
-  runnel -c fluent.conf              run it
-  runnel -c fluent.conf --dry-run    check it
-  runnel agent -f FILE -n NAME       run a Flume agent instead
-  runnel dead-letters list           see the events that ended nowhere
-  runnel drain                       deliver what is buffered, then exit
-  runnel plugins [NAME]              list the plugins, or one's parameters
+  runnel -c fluent.conf    run it
+  runnel COMMAND --help    learn of one of these commands
 
+%s
 TERM and INT stop it, HUP and USR2 reload it, and USR1 flushes its buffers and reopens its log.`
 
 // collectFlags are Fluentd's flags.
@@ -39,8 +37,8 @@ type collectFlags struct {
 	v0, sourceOnly       bool
 }
 
-func newCollectFlags() *collectFlags {
-	f := &collectFlags{set: newFlags(collectHelp)}
+func (p Program) newCollectFlags() *collectFlags {
+	f := &collectFlags{set: newFlags(fmt.Sprintf(collectHelp, p.commandList()))}
 	set := f.set
 	f.declare(set)
 	set.BoolVar(&f.dryRun, "dry-run", false, "check the configuration and exit; nothing is written or opened")
