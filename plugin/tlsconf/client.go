@@ -19,6 +19,8 @@ type Client struct {
 	KeyFile    string // if empty, the key is in CertFile
 	Passphrase string
 
+	Truststore, Keystore Keystore // those that have a path take the place of CAFiles and CertFile
+
 	MinVersion, MaxVersion Version
 	Ciphers                Ciphers
 
@@ -39,11 +41,14 @@ func (c Client) Config() (*tls.Config, error) {
 		ServerName:         c.ServerName,
 		InsecureSkipVerify: c.Insecure || c.AnyName,
 	}
-	if len(c.CAFiles) > 0 {
-		var err error
-		if config.RootCAs, err = LoadPool(c.SystemRoots, c.CAFiles...); err != nil {
-			return nil, err
-		}
+	var err error
+	if c.Truststore.Path != "" {
+		config.RootCAs, err = c.Truststore.Pool()
+	} else if len(c.CAFiles) > 0 {
+		config.RootCAs, err = LoadPool(c.SystemRoots, c.CAFiles...)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if c.AnyName && !c.Insecure {
 		config.VerifyConnection = verifyChain(config.RootCAs)
@@ -51,7 +56,7 @@ func (c Client) Config() (*tls.Config, error) {
 	if c.CertFile == "" && c.KeyFile != "" {
 		return nil, errors.New("a client key needs a client certificate")
 	}
-	if c.CertFile != "" {
+	if c.CertFile != "" || c.Keystore.Path != "" {
 		if _, err := c.certificate(nil); err != nil {
 			return nil, err
 		}
@@ -62,6 +67,10 @@ func (c Client) Config() (*tls.Config, error) {
 
 // certificate reads the files for each handshake, so that a renewed certificate is used at once.
 func (c Client) certificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	if c.Keystore.Path != "" {
+		pair, err := c.Keystore.KeyPair()
+		return &pair, err
+	}
 	pair, err := LoadKeyPair(c.CertFile, c.KeyFile, c.Passphrase)
 	return &pair, err
 }

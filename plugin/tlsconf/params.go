@@ -39,6 +39,16 @@ type Ciphers struct {
 // Suites returns the suites for [tls.Config], or nil if no list was given.
 func (c Ciphers) Suites() []uint16 { return c.suites }
 
+// CiphersNamed returns the supported suites whose standard names, which Java uses, pass a test.
+func CiphersNamed(keep func(name string) bool) (c Ciphers) {
+	for _, s := range suites {
+		if keep(tls.CipherSuiteName(s.id)) {
+			c.suites = append(c.suites, s.id)
+		}
+	}
+	return c
+}
+
 // UnmarshalText reads a cipher list.
 func (c *Ciphers) UnmarshalText(text []byte) error {
 	words := strings.FieldsFunc(string(text), func(r rune) bool { return r == ':' || r == ',' || r == ' ' })

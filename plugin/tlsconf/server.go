@@ -34,6 +34,9 @@ type Server struct {
 
 	Generation
 
+	// Keystore, if it has a path, takes the place of CertPath. It is for plugins that have Java's parameters.
+	Keystore Keystore
+
 	_ plugin.Unsupported `param:"cert_verifier" doc:"Ruby callbacks do not run. Use ca_path with an authority that signs only the clients to admit."`
 }
 
@@ -41,6 +44,7 @@ type Server struct {
 func (s *Server) Check(env plugin.Env) error {
 	var errs []error
 	switch {
+	case s.Keystore.Path != "":
 	case s.CertPath != "" && s.PrivateKeyPath == "":
 		errs = append(errs, plugin.Invalid("cert_path", "needs private_key_path"))
 	case s.CertPath != "":
@@ -109,6 +113,8 @@ func (s *Server) load(hostname string) (*tls.Config, error) {
 
 func (s *Server) certificate(hostname string) (tls.Certificate, error) {
 	switch {
+	case s.Keystore.Path != "":
+		return s.Keystore.KeyPair()
 	case s.CertPath != "":
 		return LoadKeyPair(s.CertPath, s.PrivateKeyPath, s.PrivateKeyPassphrase)
 	case s.CACertPath != "":
@@ -132,11 +138,11 @@ type reloader struct {
 	config *tls.Config
 }
 
-type fileStates [5]os.FileInfo
+type fileStates [6]os.FileInfo
 
 func (r *reloader) look() (states fileStates) {
 	s := r.server
-	for i, path := range [...]string{s.CertPath, s.PrivateKeyPath, s.CAPath, s.CACertPath, s.CAPrivateKeyPath} {
+	for i, path := range [...]string{s.CertPath, s.PrivateKeyPath, s.CAPath, s.CACertPath, s.CAPrivateKeyPath, s.Keystore.Path} {
 		if path != "" {
 			states[i], _ = os.Stat(path) // a missing file is a state too
 		}
