@@ -28,7 +28,7 @@ type Flow interface {
 	// RouteIfRoom is Route for events that may be lost. A buffer that stays full drops and counts
 	// them, and their source's acknowledgement does not wait for them.
 	RouteIfRoom(label Label, events []event.Event)
-	// Reject sends a copy of e to @ERROR or the dead letters. Unlike with Fail, e itself goes on.
+	// Reject sends a copy of e to @ERROR, if there is one. Unlike with Fail, e itself goes on, and so is no dead letter.
 	Reject(e *event.Event, reason error)
 	// InOrder waits until the earlier batches of this stream have passed.
 	InOrder()

@@ -27,6 +27,8 @@ var errClosed = errors.New("the buffer has been closed")
 const (
 	// syncDelay is the longest that an event stays off the disk, or unsynced, in a durable buffer.
 	syncDelay = time.Second
+	// firstSyncDelay is what syncDelay grows from after a start.
+	firstSyncDelay = 200 * time.Millisecond
 	// writeDelay groups the writes of events that exist nowhere else.
 	writeDelay = 20 * time.Millisecond
 	// ownMemory is what a buffer may hold even when others have used up the budget.
@@ -42,6 +44,7 @@ type Buffer struct {
 
 	pool       *Pool
 	dir        string // "" keeps everything in memory
+	opened     time.Time
 	ctx        context.Context
 	cancel     context.CancelFunc
 	partSize   atomic.Int64 // the most bytes that the server takes at once
@@ -51,6 +54,7 @@ type Buffer struct {
 	changed   sync.Cond
 	policy    *Policy
 	byKey     map[string]*chunk // the staged chunks, which still take events
+	dialect   string            // of the newest of them
 	stage     stage
 	queue     []*chunk
 	inFlight  int
@@ -249,6 +253,11 @@ func (b *Buffer) add(from *cursor, r *Receipt, now time.Time) {
 }
 
 func (b *Buffer) newChunk(k *key, now time.Time) *chunk {
+	if k.Dialect != b.dialect {
+		// Events that were encoded on a guess about the server must not be overtaken by later ones.
+		b.dialect = k.Dialect
+		b.sealDue(never)
+	}
 	if len(b.stage) >= maxStaged {
 		b.seal(b.stage[0])
 	}
@@ -294,7 +303,9 @@ func (b *Buffer) secure(c *chunk, r *Receipt, now time.Time) {
 	case source == plugin.Unrepeatable:
 		b.persist(c, now.Add(writeDelay), now.Add(syncDelay))
 	default:
-		b.persist(c, now.Add(syncDelay), now.Add(syncDelay))
+		// A process that is killed again and again, soon after it starts, must still get ahead in its files.
+		by := now.Add(min(syncDelay, firstSyncDelay+now.Sub(b.opened)/8))
+		b.persist(c, by, by)
 	}
 }
 

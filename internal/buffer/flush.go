@@ -9,10 +9,7 @@ import (
 	"github.com/runnel-log/runnel/plugin"
 )
 
-const (
-	longestRetryAfter = 10 * time.Minute
-	slowFlush         = 20 * time.Second
-)
+const longestRetryAfter = 10 * time.Minute
 
 func (b *Buffer) startFlushes(now time.Time) {
 	p := b.policy
@@ -95,8 +92,8 @@ func (b *Buffer) flush(a *attempt, useSecondary bool) {
 	a.view.close()
 	took := time.Since(started)
 	b.WriteTime.Add(int64(took))
-	if took > slowFlush {
-		a.policy.Log.Warn("a flush was slow", "seconds", took.Round(time.Second).Seconds())
+	if limit := a.policy.SlowFlush; limit > 0 && took > limit {
+		a.policy.Log.Warn("buffer flush took longer time than slow_flush_log_threshold:", "elapsed_time", took.Seconds(), "slow_flush_log_threshold", limit.Seconds())
 	}
 
 	b.mu.Lock()

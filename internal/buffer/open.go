@@ -20,7 +20,7 @@ import (
 // given places. The caller has locked dir. If dir is "", the buffer has memory only. It flushes nothing until SetPolicy.
 func (p *Pool) Open(dir string, policy *Policy, fluentd []string) (*Buffer, error) {
 	policy.resolve(dir != "")
-	b := &Buffer{pool: p, dir: dir, policy: policy, byKey: map[string]*chunk{}, stopped: true}
+	b := &Buffer{pool: p, dir: dir, opened: time.Now(), policy: policy, byKey: map[string]*chunk{}, stopped: true}
 	b.changed.L = &b.mu
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	b.partSize.Store(math.MaxInt64)
@@ -85,7 +85,7 @@ func (b *Buffer) restage(own []*chunk) {
 			continue
 		}
 		if b.measureNow(c) && c.settled == nil && c.size < p.chunkSize/2 {
-			c.due, b.byKey[k.ID] = p.dueTime(k, now), c
+			c.created, c.due, b.byKey[k.ID], b.dialect = now, p.dueTime(k, now), c, k.Dialect
 			heap.Push(&b.stage, c)
 		}
 	}

@@ -19,6 +19,8 @@ type Policy struct {
 	// Dispatch, if set, takes the place of writing to Primary: it chooses the targets to write to.
 	Dispatch func(ctx context.Context, write func(*Target) error) error
 	Log      *slog.Logger
+	// SlowFlush, unless it is 0, is how long a flush may take without being logged.
+	SlowFlush time.Duration
 	// Keep makes a buffer that never flushes. See [Buffer.Sweep].
 	Keep bool
 	// Reject takes events that failed for good, each marked with Fail, and calls done once they are

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/runnel-log/runnel/lib/safefile"
 )
 
 const fileSuffix = ".chunk"
@@ -212,7 +214,7 @@ var frameBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (b *Buffer) runJob(j *job, method compression) (err error) {
 	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE, 0o600)
-	if errors.Is(err, fs.ErrNotExist) && j.at == 0 && os.MkdirAll(b.dir, 0o700) == nil {
+	if errors.Is(err, fs.ErrNotExist) && j.at == 0 && safefile.MkdirAll(b.dir, 0o700) == nil {
 		file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE, 0o600)
 	}
 	if err != nil {

@@ -88,6 +88,14 @@ func (d *Decoder) Decode(s *Section, target any) bool {
 	return d.decode(s, reflect.ValueOf(target).Elem(), nil, s.String())
 }
 
+// DecodeShared fills a struct with the parameters that all plugins of a kind take, and leaves the rest of s to the plugin.
+func (d *Decoder) DecodeShared(s *Section, target any) {
+	v := reflect.ValueOf(target).Elem()
+	for _, f := range Fields(v.Type(), nil) {
+		d.param(s, f, v.FieldByIndex(f.Index), s.String())
+	}
+}
+
 func (d *Decoder) decode(s *Section, v reflect.Value, defaults Defaults, owner string) bool {
 	before := d.Report.errors
 	fields := Fields(v.Type(), defaults)

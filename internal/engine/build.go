@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +66,7 @@ func (b *builder) buildWorker(tree *config.Section) {
 		case "source":
 			if n := b.node(plugin.KindInput, s, scope{label: root.name, emitsTo: root.name, pattern: firstOf(s, "tag", "port")}); n != nil {
 				b.checkShared(n, tree)
+				b.checkPositionFile(s)
 			}
 		case "label":
 			for _, sub := range s.Sections {
@@ -125,6 +127,22 @@ func (b *builder) sectionsOfWorker(tree *config.Section) []*config.Section {
 func (b *builder) checkShared(n *node, tree *config.Section) {
 	if n.owner.Type == "tail" && b.pipeline.system.Workers > 1 && slices.Contains(tree.Sections, n.section) {
 		b.report.Errorf(n.section.Pos, "put it in a <worker> section, or remove workers: runnel uses every core anyway", "several workers cannot share a tail input")
+	}
+}
+
+// positionParams are the names under which inputs take a position file.
+var positionParams = []string{"pos_file", "positionFile"}
+
+func (b *builder) checkPositionFile(s *config.Section) {
+	for _, name := range positionParams {
+		if p := s.Param(name); p != nil && p.Value != "" {
+			path, _ := filepath.Abs(p.Value)
+			if first, taken := b.paths[path]; taken && (first != p.Pos || b.worker == 0) {
+				b.report.Errorf(p.Pos, "give each source its own", "the position file %s is taken at %s", p.Value, first)
+			} else {
+				b.paths[path] = p.Pos
+			}
+		}
 	}
 }
 
@@ -201,12 +219,16 @@ func (b *builder) node(kind plugin.Kind, s *config.Section, in scope) *node {
 		}
 		return nil
 	}
+	var options OutputOptions
+	if kind == plugin.KindOutput {
+		decoder.DecodeShared(s, &options)
+	}
 	if b.built[key], n.plugin = nil, decoder.Plugin(kind, s, nil); n.plugin == nil {
 		return nil
 	}
 	n.parser = decoder.Parser
 	if kind == plugin.KindOutput {
-		b.finishOutput(n, secondaries, in)
+		b.finishOutput(n, options, secondaries, in)
 		n.dispatchTo(stores)
 	}
 	if kind == plugin.KindInput && sys.WithoutSource {

@@ -20,6 +20,7 @@ import (
 	"github.com/runnel-log/runnel/internal/buffer"
 	"github.com/runnel-log/runnel/internal/logging"
 	"github.com/runnel-log/runnel/internal/state"
+	"github.com/runnel-log/runnel/lib/safefile"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -174,7 +175,7 @@ func (e *Engine) openBuffer(n *node, system System) (err error) {
 		return nil
 	}
 	if named {
-		if err = os.MkdirAll(filepath.Dir(dir), system.dirMode()); err == nil {
+		if err = safefile.MkdirAll(filepath.Dir(dir), system.dirMode()); err == nil {
 			open.lock, err = state.Lock(dir)
 		}
 	}

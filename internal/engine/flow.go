@@ -263,20 +263,28 @@ func (f *flow) sift(n *node, events []event.Event) []event.Event {
 // fail sends a copy of an event that n failed on to @ERROR, or else to n's dead letters.
 func (f *flow) fail(n *node, e *event.Event, reason error) {
 	n.home.failed.Add(1)
-	errorLabel := f.pipeline.workers[f.label.worker][plugin.ErrorLabel]
 	switch {
-	case errorLabel != nil && !f.viaError && !f.ownLog && n.kind != plugin.KindInput && !errors.Is(reason, plugin.ErrKeep):
-		failed := append(f.batch.Arena.Events(1), e.Share())
-		failed[0].Fail(nil)
-		before := f.place
-		f.label, f.viaError = errorLabel, true
-		f.dispatch(failed, false)
-		f.place = before
+	case n.kind != plugin.KindInput && !errors.Is(reason, plugin.ErrKeep) && f.sendToError(e):
 	case f.Source() == plugin.Waiting && !f.rejected && errors.Is(reason, buffer.ErrFull):
 		f.receipt.Fail(reason) // the sender still has the event
 	default:
 		f.deadLetter(n, e, reason)
 	}
+}
+
+// sendToError routes a copy of e through @ERROR, and reports whether it could.
+func (f *flow) sendToError(e *event.Event) bool {
+	errorLabel := f.pipeline.workers[f.label.worker][plugin.ErrorLabel]
+	if errorLabel == nil || f.viaError || f.ownLog {
+		return false
+	}
+	failed := append(f.batch.Arena.Events(1), e.Share())
+	failed[0].Fail(nil)
+	before := f.place
+	f.label, f.viaError = errorLabel, true
+	f.dispatch(failed, false)
+	f.place = before
+	return true
 }
 
 var errLoop = fmt.Errorf("the event has been routed %d times, so its route is a loop", plugin.MaxHops)
@@ -306,9 +314,14 @@ func (f *flow) RouteIfRoom(name plugin.Label, events []event.Event) {
 	f.optional = before
 }
 
-func (f *flow) Reject(e *event.Event, reason error) { f.fail(f.node, e, reason) }
-func (f *flow) Source() plugin.Source               { return f.receipt.Source() }
-func (f *flow) Rejected() bool                      { return f.rejected }
+func (f *flow) Reject(e *event.Event, reason error) {
+	if f.node.home.failed.Add(1); !f.sendToError(e) {
+		f.node.log.Debug("an event goes on in spite of an error", "tag", e.Tag, "error", reason)
+	}
+}
+
+func (f *flow) Source() plugin.Source { return f.receipt.Source() }
+func (f *flow) Rejected() bool        { return f.rejected }
 
 func (f *flow) Stopping() bool {
 	return f.ownLog || f.pipeline.retired.Load() || f.origin.node.stopping.Load()

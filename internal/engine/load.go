@@ -106,7 +106,7 @@ func (c *Config) stateRoot() (state.Root, error) {
 	var positionFiles []string
 	var visit func(s *config.Section)
 	visit = func(s *config.Section) {
-		if file := firstOf(s, "pos_file", "positionFile"); file != "" && s.Name == "source" {
+		if file := firstOf(s, positionParams...); file != "" && s.Name == "source" {
 			positionFiles = append(positionFiles, filepath.Clean(file))
 		}
 		for _, sub := range s.Sections {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 	"github.com/runnel-log/runnel/internal/buffer"
 	"github.com/runnel-log/runnel/internal/config"
 	"github.com/runnel-log/runnel/internal/state"
+	"github.com/runnel-log/runnel/lib/safefile"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -64,7 +64,7 @@ func (n *node) StateDir() (string, error) {
 		return "", errNoState
 	}
 	dir := filepath.Join(n.home.Path, state.Own)
-	return dir, os.MkdirAll(dir, 0o700)
+	return dir, safefile.MkdirAll(dir, 0o700)
 }
 
 func (n *node) Listen(network, address string) (net.Listener, error) {

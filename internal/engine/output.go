@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/runnel-log/runnel/internal/buffer"
 	"github.com/runnel-log/runnel/internal/config"
@@ -15,8 +16,15 @@ import (
 	"github.com/runnel-log/runnel/plugin"
 )
 
+// OutputOptions are the parameters that every output takes.
+type OutputOptions struct {
+	SlowFlush time.Duration `param:"slow_flush_log_threshold" default:"20s" doc:"A flush that takes longer is logged."`
+
+	_ plugin.Unneeded `param:"time_as_integer" doc:"Buffers keep nanoseconds. Only forward has a use for it."`
+}
+
 // finishOutput sets up the buffer of an output, and its <secondary>.
-func (b *builder) finishOutput(n *node, secondaries []*config.Section, in scope) {
+func (b *builder) finishOutput(n *node, options OutputOptions, secondaries []*config.Section, in scope) {
 	s := n.section
 	out, buffered := n.plugin.(plugin.BufferedOutput)
 	hasSection := len(s.Named("buffer")) > 0
@@ -41,7 +49,7 @@ func (b *builder) finishOutput(n *node, secondaries []*config.Section, in scope)
 		return
 	}
 	b.checkBufferPath(n, section)
-	n.policy = &buffer.Policy{Primary: n.target, Log: n.log, Reject: n.reject, Buffering: section}
+	n.policy = &buffer.Policy{Primary: n.target, Log: n.log, Reject: n.reject, SlowFlush: options.SlowFlush, Buffering: section}
 	if len(secondaries) == 1 {
 		sub := secondaries[0]
 		if sub.Param("@type") == nil {

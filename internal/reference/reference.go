@@ -27,6 +27,8 @@ func Pages() map[string]string {
 	var settings, index strings.Builder
 	settings.WriteString(generated + "# System and buffer settings\n\n## `<system>`\n\n")
 	writeFields(&settings, config.Fields(reflect.TypeFor[engine.System](), nil), "")
+	settings.WriteString("## Every `<match>`\n\n")
+	writeFields(&settings, config.Fields(reflect.TypeFor[engine.OutputOptions](), nil), "")
 	settings.WriteString("## `<buffer>`\n\n")
 	writeFields(&settings, config.Fields(reflect.TypeFor[plugin.Buffering](), nil), "")
 	pages := map[string]string{"settings.md": settings.String()}

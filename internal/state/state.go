@@ -5,6 +5,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -18,6 +19,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/runnel-log/runnel/lib/safefile"
 )
 
 // The folders within a plugin's.
@@ -88,7 +91,7 @@ func (r Root) Covers(f Folder) bool {
 // Create makes the folder, for its owner only, and checks that it can be written.
 // Missing parents get parentMode, since users' own files may go there too.
 func (r Root) Create(parentMode fs.FileMode) error {
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(r.Path), parentMode), os.MkdirAll(r.Scope(), 0o700)); err != nil {
+	if err := cmp.Or(safefile.MkdirAll(filepath.Dir(r.Path), parentMode), safefile.MkdirAll(r.Scope(), 0o700)); err != nil {
 		return err
 	}
 	if err := unix.Access(r.Scope(), unix.W_OK); err != nil {
@@ -204,7 +207,7 @@ func (f Folder) Sign() error {
 	if old, _ := os.ReadFile(path); err != nil || string(old) == string(text) {
 		return err
 	}
-	return cmp.Or(os.WriteFile(path+".new", text, 0o600), os.Rename(path+".new", path))
+	return safefile.Replace(path, 0o600, safefile.From(bytes.NewReader(text)))
 }
 
 // RemoveIfEmpty removes a folder that holds nothing but its owner's description.
@@ -222,7 +225,7 @@ var ErrLocked = errors.New("another runnel is using it")
 
 // Lock creates a private folder and keeps other processes out until the result is closed.
 func Lock(path string) (*os.File, error) {
-	if err := os.MkdirAll(path, 0o700); err != nil {
+	if err := safefile.MkdirAll(path, 0o700); err != nil {
 		return nil, err
 	}
 	dir, err := os.Open(path)

@@ -106,6 +106,7 @@ func (p *parser) embedded() (string, config.State) {
 func (p *parser) json() string {
 	start, depth, inString := p.at, 0, false
 	var text []byte
+scan:
 	for p.at < len(p.text) && (depth > 0 || p.at == start) {
 		switch c := p.text[p.at]; {
 		case p.skip("#{"):
@@ -115,6 +116,8 @@ func (p *parser) json() string {
 		case c == '#' && !inString:
 			p.until(lineEnds)
 			continue
+		case c == '<' && !inString: // the next section has begun, so a bracket is missing
+			break scan
 		case c == '\\' && inString && p.at+1 < len(p.text):
 			text = append(text, c)
 			p.at++

@@ -86,7 +86,7 @@ func TestEventsThatCannotBeParsed(t *testing.T) {
 	in := []string{text, missing, badTime, number}
 	check(t, asJSON, in, "failed 1 "+text, "failed 1 "+missing, "failed 1 "+badTime, "failed 1 "+number)
 	check(t, asJSON+keep, in, "rejected 1 "+text, "rejected 1 "+missing, "1 "+text, "1 "+missing, "failed 1 "+badTime, "failed 1 "+number)
-	check(t, asJSON+keep+"emit_invalid_record_to_error false", in, "1 "+text, "1 "+missing)
+	check(t, asJSON+keep+"emit_invalid_record_to_error false", in, "1 "+text, "1 "+missing, "failed 1 "+badTime, "failed 1 "+number)
 	check(t, asJSON+"emit_invalid_record_to_error false", in)
 	check(t, asJSON+keep+"hash_value_field h", in[:1], "rejected 1 "+text, `1 {"log":"text","h":{}}`)
 }
