@@ -13,6 +13,7 @@ import (
 	"github.com/runnel-log/runnel/internal/logging"
 	"github.com/runnel-log/runnel/internal/state"
 	"github.com/runnel-log/runnel/lib/suggest"
+	"github.com/runnel-log/runnel/lib/tagpattern"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -178,7 +179,7 @@ func (b *builder) addRule(l *label, s *config.Section) {
 	if !ok {
 		return
 	}
-	pattern, err := compilePattern(s.Arg)
+	pattern, err := tagpattern.Compile(s.Arg)
 	if err != nil {
 		b.report.Errorf(s.Pos, "", "%v", err)
 	}

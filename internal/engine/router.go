@@ -5,6 +5,7 @@ import (
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/internal/config"
+	"github.com/runnel-log/runnel/lib/tagpattern"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -29,7 +30,7 @@ type label struct {
 }
 
 type rule struct {
-	pattern pattern
+	pattern tagpattern.Pattern
 	node    *node
 }
 
@@ -52,7 +53,7 @@ func (l *label) routeOf(a *event.Arena, tag string) *route {
 	}
 	r := new(route)
 	for _, rule := range l.rules {
-		if !rule.pattern.matches(tag) {
+		if !rule.pattern.Matches(tag) {
 			continue
 		}
 		if rule.node.kind == plugin.KindOutput {

@@ -1,4 +1,5 @@
-package engine
+// Package tagpattern matches tags against Fluentd's patterns, such as app.** and {a,b}.*.
+package tagpattern
 
 import (
 	"errors"
@@ -9,15 +10,16 @@ import (
 	"github.com/runnel-log/runnel/lib/regex"
 )
 
-// A pattern is the argument of <match> or <filter>: alternatives, of which nil ones match every tag.
-type pattern []*regex.Regexp
+// A Pattern is a list of alternatives, as in the argument of <match> or <filter>. A nil one matches every tag.
+type Pattern []*regex.Regexp
 
-func compilePattern(text string) (pattern, error) {
+// Compile reads alternatives that are separated by blanks.
+func Compile(text string) (Pattern, error) {
 	words := strings.Fields(text)
 	if len(words) == 0 || slices.Contains(words, "**") {
 		return nil, nil
 	}
-	var p pattern
+	var p Pattern
 	for _, word := range words {
 		source, isRegexp := strings.CutPrefix(word, "/")
 		if !isRegexp {
@@ -64,7 +66,8 @@ func translateGlob(glob string) string {
 	return re.String() + strings.Repeat(")", open)
 }
 
-func (p pattern) matches(tag string) bool {
+// Matches reports whether one of the alternatives fits all of tag.
+func (p Pattern) Matches(tag string) bool {
 	text := []byte(tag)
 	return p == nil || slices.ContainsFunc(p, func(re *regex.Regexp) bool {
 		found, _ := re.Match(text) // a tag that spends the step budget becomes an unmatched dead letter
