@@ -1,11 +1,6 @@
-// Command runnel collects logs, driven by a Fluentd configuration.
+// Command runnel collects logs, driven by a Fluentd configuration or a Flume agent file.
 package main
 
-import (
-	"os"
+import "github.com/runnel-log/runnel"
 
-	"github.com/runnel-log/runnel/internal/cli"
-	_ "github.com/runnel-log/runnel/plugins/all"
-)
-
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() { runnel.Main() }
