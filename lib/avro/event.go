@@ -51,3 +51,8 @@ func (d *decoder) skipHeaders() int {
 	}
 	return count
 }
+
+func (d *decoder) skipEvent() {
+	d.skipHeaders()
+	d.bytes()
+}

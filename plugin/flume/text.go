@@ -3,7 +3,9 @@ package flume
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
+	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -25,6 +27,28 @@ func Recode(a *event.Arena, text []byte, from, to charset.Charset) []byte {
 	conversion := charset.Conversion{From: from, To: to, ReplaceInvalid: true, ReplaceUndefined: true}
 	converted, _ := conversion.Append(a.Scratch(), text) // it replaces rather than fails
 	return a.Keep(converted)
+}
+
+// Decode returns text as UTF-8, or an error if some of it makes no sense in its encoding.
+func Decode(a *event.Arena, text []byte, from charset.Charset) ([]byte, error) {
+	if from.IsUTF8() && utf8.Valid(text) {
+		return text, nil
+	}
+	conversion := charset.Conversion{From: from}
+	converted, err := conversion.Append(a.Scratch(), text)
+	return a.Keep(converted), err
+}
+
+// AppendAddress appends an address as Java prints it: IPv6 has all its eight groups.
+func AppendAddress(dst []byte, address netip.Addr) []byte {
+	if address = address.Unmap(); address.Is4() {
+		return address.AppendTo(dst)
+	}
+	raw := address.As16()
+	for i := 0; i < len(raw); i += 2 {
+		dst = append(strconv.AppendUint(dst, uint64(raw[i])<<8|uint64(raw[i+1]), 16), ':')
+	}
+	return dst[:len(dst)-1]
 }
 
 // UTF8 is the encoding that Flume gives most bodies.

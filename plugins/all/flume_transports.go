@@ -1,0 +1,6 @@
+package all
+
+import (
+	_ "github.com/runnel-log/runnel/plugins/flume/avro" // registers itself, as do the others
+	_ "github.com/runnel-log/runnel/plugins/flume/syslog"
+)

@@ -1,0 +1,98 @@
+package syslog
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/lib/regex"
+	"github.com/runnel-log/runnel/plugin/flume"
+)
+
+// The start of a message in each form. The groups are its version, its time and its host.
+const (
+	rfc5424 = `\A(\d?)\s?(?:(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[-+]\d\d:\d\d)?)|-)\s(?:(\w[-\w.@]*)|-)\s`
+	rfc3164 = `\A(\d?)\s?([A-Z][a-z]{2}\s{1,2}\d{1,2}\s\d\d:\d\d:\d\d)\s(\w[-\w.@]*)\s`
+)
+
+// A matcher is the parser of syslogtcp and syslogudp.
+type matcher struct {
+	keys
+	forms                   [2]*regex.Regexp
+	localISO, utcISO, local *clock
+}
+
+func newMatcher() *matcher {
+	return &matcher{
+		keys:     newKeys("priority", "version"),
+		forms:    [...]*regex.Regexp{regex.MustCompile(rfc5424, 0), regex.MustCompile(rfc3164, 0)},
+		localISO: isoClock(time.Local), utcISO: isoClock(time.UTC), local: bsdClock(time.Local),
+	}
+}
+
+func (m *matcher) parse(a *event.Arena, text []byte, keep Fields) (headers event.Record, body []byte) {
+	const mostDigits = 3
+	end := 1 + digits(text[1:])
+	if text[0] != '<' || end == 1 || end > 1+mostDigits || end == len(text) || text[end] != '>' {
+		return m.start(a, 0), nil
+	}
+	priority, _ := flume.ParseLong(text[1:end])
+	headers = m.start(a, priority)
+	p, found := m.split(flume.Recode(a, text[end+1:], flume.UTF8, flume.UTF8))
+	if !found {
+		return headers, text
+	}
+	p.priority = text[1:end]
+	headers = with(with(with(headers, m.priority, p.priority), m.version, p.version), m.host, p.hostname)
+	if millis, ok := m.millis(a, p.timestamp); ok {
+		headers = append(headers, event.Field{Key: flume.TimestampKey, Value: flume.Number(a, millis)})
+	}
+	if body = p.body(a, keep); keep.all || len(body) == 0 {
+		body = text
+	}
+	return headers, body
+}
+
+// split finds the parts that follow the priority.
+func (m *matcher) split(text []byte) (p parts, found bool) {
+	var caps [8]int
+	group := func(n int) []byte {
+		if caps[2*n] < 0 {
+			return nil
+		}
+		return text[caps[2*n]:caps[2*n+1]]
+	}
+	for _, form := range m.forms {
+		if found, _ := form.Find(text, 0, caps[:]); found { // these patterns cannot run out of steps
+			return parts{version: group(1), timestamp: group(2), hostname: group(3), rest: text[caps[1]:]}, !endsLine(text[caps[1]:])
+		}
+	}
+	return p, false
+}
+
+// endsLine reports whether text holds what Java takes for the end of a line. Flume leaves such a message whole.
+func endsLine(text []byte) bool {
+	return bytes.IndexByte(text, '\r') >= 0 || bytes.Contains(text, []byte("\u0085")) ||
+		bytes.Contains(text, []byte("\u2028")) || bytes.Contains(text, []byte("\u2029"))
+}
+
+// millis reads a time as Flume does: a fraction counts milliseconds, however short it is, and the zone behind one is not read.
+func (m *matcher) millis(a *event.Arena, stamp []byte) (int64, bool) {
+	switch {
+	case stamp == nil:
+		return 0, false
+	case digits(stamp) == 0:
+		return m.local.millis(a, stamp)
+	case len(stamp) == isoSize:
+		return m.localISO.millis(a, stamp)
+	}
+	whole, rest := stamp[:isoSize], stamp[isoSize:]
+	if rest[0] == '.' {
+		fraction, _ := flume.ParseLong(rest[1 : 1+min(digits(rest[1:]), 3)])
+		millis, ok := m.localISO.millis(a, whole)
+		return millis + fraction, ok
+	}
+	offset, _ := offsetMillis(rest) // Z has none
+	millis, ok := m.utcISO.millis(a, whole)
+	return millis - offset, ok
+}
