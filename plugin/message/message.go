@@ -22,6 +22,8 @@ var unrepeatable = plugin.Ack{Source: plugin.Unrepeatable}
 type Decoding struct {
 	// Tag is what b.Tag starts as.
 	Tag string
+	// Tags are those of [plugin.Tagger], if Decode gives others than Tag.
+	Tags []string
 	// Decode adds the events of one message to b. It is called from many goroutines.
 	Decode func(b *event.Batch, text []byte, from *Sender)
 	// Resolve has [Sender.Hostname] looked up.
@@ -80,7 +82,11 @@ func (p Parsing) Decoding() Decoding {
 	if p.HostnameKey == nil {
 		p.HostnameKey = p.OldHostnameKey
 	}
-	return Decoding{Tag: p.Tag, Decode: p.decode, Resolve: p.HostnameKey != nil}
+	d := Decoding{Tag: p.Tag, Decode: p.decode, Resolve: p.HostnameKey != nil}
+	if p.Extract.TagKey != nil {
+		d.Tags = []string{"**"}
+	}
+	return d
 }
 
 func (p *Parsing) decode(b *event.Batch, text []byte, from *Sender) {

@@ -3,6 +3,7 @@ package recordmodifier
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -16,7 +17,8 @@ type OutputConfig struct {
 
 type output struct {
 	*modifier
-	tag template
+	tag     template
+	tagText string
 }
 
 // NewOutput compiles the fields and the tag.
@@ -33,7 +35,7 @@ func NewOutput(env plugin.Env, c OutputConfig) (plugin.Output, error) {
 		return r
 	}
 	tag, tagErr := m.compile("tag", c.Tag)
-	return output{m, tag}, errors.Join(err, tagErr)
+	return output{m, tag, c.Tag}, errors.Join(err, tagErr)
 }
 
 func (o output) Output(f plugin.Flow, b *event.Batch) {
@@ -65,4 +67,13 @@ func (o output) retag(e *event.Event) error {
 	}
 	e.Tag = e.Arena().Intern(tag.Bytes())
 	return nil
+}
+
+// Hops implements [plugin.Rerouter].
+func (o output) Hops(string) []plugin.Hop {
+	if o.tag.expression == nil {
+		return []plugin.Hop{{Tag: o.tag.constant.String()}}
+	}
+	prefix, _, _ := strings.Cut(o.tagText, "${")
+	return []plugin.Hop{{Tag: prefix + "**"}}
 }

@@ -28,3 +28,6 @@ func New(env plugin.Env, _ Config) (plugin.Input, error) {
 type input struct{}
 
 func (input) Run(context.Context, plugin.Emitter) {}
+
+// Tags implements [plugin.Tagger].
+func (input) Tags() []string { return nil }

@@ -145,3 +145,6 @@ func (in *input) answerHeartbeats(datagrams []server.Datagram) {
 		_ = in.heartbeats.Reply(d.From, []byte{0}) // a sender copes with a lost answer
 	}
 }
+
+// Tags implements [plugin.Tagger].
+func (in *input) Tags() []string { return in.receiver.Tags() }

@@ -118,3 +118,6 @@ func (in *input) exchange(ctx context.Context, c *server.Conn, stream plugin.Str
 	r.send(answer, keepAlive)
 	return keepAlive, err
 }
+
+// Tags implements [plugin.Tagger].
+func (in *input) Tags() []string { return []string{in.tagPrefix + "**"} }

@@ -155,3 +155,11 @@ func writeLTSV(w http.ResponseWriter, _ *http.Request, a *event.Arena, records [
 	}
 	return text
 }
+
+// Tags implements [plugin.Tagger].
+func (in *input) Tags() []string {
+	if in.Tag == "" {
+		return nil
+	}
+	return []string{in.Tag}
+}

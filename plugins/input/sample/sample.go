@@ -133,3 +133,6 @@ func (in *input) add(b *event.Batch) {
 		in.number++
 	}
 }
+
+// Tags implements [plugin.Tagger].
+func (in *input) Tags() []string { return []string{in.Tag} }

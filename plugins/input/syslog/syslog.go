@@ -49,7 +49,10 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 	if c.HostnameKey != nil && c.ResolveHostname != nil && !*c.ResolveHostname {
 		return nil, plugin.Invalid("resolve_hostname", "must be true with source_hostname_key")
 	}
-	decoding := message.Decoding{Tag: c.Tag, Decode: newDecoder(c).decode, Resolve: c.HostnameKey != nil}
+	decoding := message.Decoding{Tag: c.Tag, Tags: []string{c.Tag + ".*.*"}, Decode: newDecoder(c).decode, Resolve: c.HostnameKey != nil}
+	if c.EmitUnmatchedLines {
+		decoding.Tags = append(decoding.Tags, c.Tag+".unmatched")
+	}
 	if cmp.Or(c.Protocol, c.Transport.Protocol) == "udp" {
 		return message.Datagrams{Address: c.Address, Transport: c.Transport, Decoding: decoding, Limit: c.Limit, Chomp: true}.Input(env)
 	}

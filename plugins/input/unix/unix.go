@@ -85,3 +85,6 @@ func (in *input) removeLeftover() error {
 func (in *input) Run(ctx context.Context, out plugin.Emitter) {
 	in.Serve(ctx, func(conn *server.Conn) error { return in.receiver.Receive(conn, out) })
 }
+
+// Tags implements [plugin.Tagger].
+func (in *input) Tags() []string { return in.receiver.Tags() }

@@ -101,3 +101,11 @@ func (o *output) Run(ctx context.Context, out plugin.Emitter) {
 	close(o.gone)
 	<-ctx.Done()
 }
+
+// Hops implements [plugin.Rerouter].
+func (o *output) Hops(string) (hops []plugin.Hop) {
+	for _, tag := range o.Tags() {
+		hops = append(hops, plugin.Hop{Tag: tag})
+	}
+	return hops
+}

@@ -21,3 +21,6 @@ func New(_ plugin.Env, c Config) (plugin.Output, error) { return output(c), nil 
 type output Config
 
 func (o output) Output(f plugin.Flow, b *event.Batch) { f.Route(o.Label, b.Events) }
+
+// Hops implements [plugin.Rerouter].
+func (o output) Hops(tag string) []plugin.Hop { return []plugin.Hop{{Label: o.Label, Tag: tag}} }
