@@ -67,6 +67,7 @@ func ServeControl(e *engine.Engine) (stop func(), err error) {
 		}
 		_ = json.NewEncoder(w).Encode(result) // the client has gone if this fails
 	})
+	mux.Handle("GET /tap", TapHandler(e))
 	server := serve(l, mux)
 	return func() {
 		server.Close()

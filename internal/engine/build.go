@@ -211,11 +211,14 @@ func (b *builder) node(kind plugin.Kind, s *config.Section, in scope) *node {
 			sub.Use()
 		}
 	}
-	decoder := config.Decoder{Report: b.report, Env: n, Strict: sys.StrictValues, Buffering: in.primary, UseLabel: b.useLabel}
-	var stores []*node
+	decoder := config.Decoder{Report: b.report, Env: n, Strict: sys.StrictValues, Buffering: in.primary}
+	decoder.UseLabel = func(name plugin.Label, pos config.Pos) {
+		b.useLabel(name, pos)
+		n.namedLabels = append(n.namedLabels, name)
+	}
 	decoder.NewStore = func(sub *config.Section) plugin.Store {
 		if inner := b.node(plugin.KindOutput, sub, scope{label: in.label, emitsTo: n.emitsTo, pattern: in.pattern, dispatched: spec.Buffered}); inner != nil {
-			stores = append(stores, inner)
+			n.stores = append(n.stores, inner)
 			return store{inner}
 		}
 		return nil
@@ -230,7 +233,7 @@ func (b *builder) node(kind plugin.Kind, s *config.Section, in scope) *node {
 	n.parser = decoder.Parser
 	if kind == plugin.KindOutput {
 		b.finishOutput(n, options, secondaries, in)
-		n.dispatchTo(stores)
+		n.dispatchTo(n.stores)
 	}
 	if kind == plugin.KindInput && sys.WithoutSource {
 		n.plugin = nil // its folder stays claimed, and its parser replays its dead letters

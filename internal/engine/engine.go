@@ -32,6 +32,7 @@ type Engine struct {
 	hostname         string
 	helpers          chan struct{} // a slot for each batch that runs beside its stream
 	sockets          sockets
+	observers        observers
 	deadLetterTarget *buffer.Target
 
 	current atomic.Pointer[pipeline]

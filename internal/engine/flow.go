@@ -25,6 +25,7 @@ type flow struct {
 	ownLog   bool              // the events are runnel's log lines, which may neither wait nor cause more
 
 	deadLetters int64 // how many it has made
+	observers   *[]observer
 
 	place
 	batch *event.Batch
@@ -62,7 +63,7 @@ func (e *Engine) newFlow(origin emitter, ack plugin.Ack) *flow {
 	f := flows.Get().(*flow)
 	f.origin, f.pipeline, f.receipt = origin, e.enter(origin.node), buffer.NewReceipt(ack)
 	f.place = place{label: f.pipeline.label(origin.node.system.WorkerID, origin.label), node: origin.node}
-	f.whole = f.receipt
+	f.whole, f.observers = f.receipt, e.observers.list.Load()
 	f.viaError = origin.label == plugin.ErrorLabel
 	return f
 }
@@ -98,7 +99,9 @@ func (f *flow) passBatch() {
 			}
 		}
 		source.home.emitted.Add(int64(len(b.Events)))
-		f.dispatch(f.sift(source, b.Events), f.origin.onward)
+		events := f.sift(source, b.Events)
+		f.show(source, Emitted, events)
+		f.dispatch(events, f.origin.onward)
 	}
 	b.Reset()
 }
@@ -148,12 +151,14 @@ func (f *flow) follow(r *route, skip int, events []event.Event) {
 		if events = f.sift(n, f.call(n, events)); len(events) == 0 {
 			return
 		}
+		f.show(n, Passed, events)
 	}
 	if r.output != nil {
 		f.deliver(r.output, events)
 		return
 	}
 	for i := range events {
+		f.showOne(f.pipeline.unmatched, Failed, &events[i], errUnmatched)
 		f.deadLetter(f.pipeline.unmatched, &events[i], errUnmatched)
 	}
 }
@@ -168,6 +173,7 @@ func (f *flow) deliver(output *node, events []event.Event) {
 
 // offer gives events to an output. It reports whether any may be marked as failed or dropped.
 func (f *flow) offer(n *node, events []event.Event) bool {
+	f.show(n, Received, events)
 	if n.target == nil {
 		f.call(n, events)
 		return true
@@ -250,6 +256,7 @@ func (f *flow) sift(n *node, events []event.Event) []event.Event {
 			kept++
 		case errors.Is(e.Err(), event.ErrDropped):
 			dropped++
+			f.show(n, Dropped, events[i:i+1])
 		default:
 			f.fail(n, e, e.Err())
 		}
@@ -263,6 +270,7 @@ func (f *flow) sift(n *node, events []event.Event) []event.Event {
 // fail sends a copy of an event that n failed on to @ERROR, or else to n's dead letters.
 func (f *flow) fail(n *node, e *event.Event, reason error) {
 	n.home.failed.Add(1)
+	f.showOne(n, Failed, e, reason)
 	switch {
 	case n.kind != plugin.KindInput && !errors.Is(reason, plugin.ErrKeep) && f.sendToError(e):
 	case f.Source() == plugin.Waiting && !f.rejected && errors.Is(reason, buffer.ErrFull):
@@ -296,6 +304,7 @@ func (f *flow) Route(name plugin.Label, events []event.Event) {
 	}
 	if f.hops++; f.hops > plugin.MaxHops {
 		for i := range events {
+			f.showOne(f.node, Failed, &events[i], errLoop)
 			f.deadLetter(f.node, &events[i], errLoop)
 		}
 	} else {
@@ -315,6 +324,7 @@ func (f *flow) RouteIfRoom(name plugin.Label, events []event.Event) {
 }
 
 func (f *flow) Reject(e *event.Event, reason error) {
+	f.showOne(f.node, Warned, e, reason)
 	if f.node.home.failed.Add(1); !f.sendToError(e) {
 		f.node.log.Debug("an event goes on in spite of an error", "tag", e.Tag, "error", reason)
 	}
@@ -375,6 +385,7 @@ func (s store) Offer(from plugin.Flow, events []event.Event) (failures []error) 
 	for i := range shared {
 		if err := shared[i].Err(); errors.Is(err, event.ErrDropped) {
 			s.home.filtered.Add(1)
+			f.show(s.node, Dropped, shared[i:i+1])
 		} else if err != nil {
 			failures = append(failures, make([]error, len(events)-len(failures))...)
 			failures[i] = err

@@ -30,6 +30,9 @@ type node struct {
 	plugin  any
 	parser  plugin.Parser // of an input, for replaying its dead letters
 
+	stores      []*node        // the outputs within it
+	namedLabels []plugin.Label // by its parameters
+
 	// For a plugin.BufferedOutput.
 	target      *buffer.Target
 	isSecondary bool

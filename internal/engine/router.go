@@ -15,6 +15,7 @@ type pipeline struct {
 	trees     []*config.Section // one for each worker
 	workers   []map[plugin.Label]*label
 	nodes     []*node // every plugin, inner ones first
+	unbuilt   []*node // stand-ins for the sections with errors, so that the routes can be checked all the same
 	unmatched *node   // keeps the dead letters that no plugin failed on
 
 	flows   atomic.Int32
