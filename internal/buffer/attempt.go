@@ -67,6 +67,7 @@ func (a *attempt) deliver(t *Target) (err error) {
 	ctx := a.buffer.ctx
 	if n, ok := t.Output.(plugin.Negotiator); ok {
 		if err := n.Negotiate(ctx); err != nil {
+			t.noteOutcome(err)
 			return err
 		}
 	}
@@ -95,6 +96,7 @@ func write(ctx context.Context, t *Target, c plugin.Chunk) (err error) {
 		if crash := recover(); crash != nil {
 			err = plugin.Permanent(fmt.Errorf("the output crashed: %v\n%s", crash, debug.Stack()))
 		}
+		t.noteOutcome(err)
 	}()
 	return t.Output.Write(ctx, c)
 }

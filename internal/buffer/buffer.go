@@ -58,7 +58,8 @@ type Buffer struct {
 	stage     stage
 	queue     []*chunk
 	inFlight  int
-	rejecting int // batches of rejected events that are not yet safe
+	flying    map[*chunk]time.Time // when each took off
+	rejecting int                  // batches of rejected events that are not yet safe
 	chunks    int
 	size      int64
 	memory    int // of all chunks
@@ -82,6 +83,8 @@ type Counters struct {
 	Writes    atomic.Int64 // chunks, not events
 	Retries   atomic.Int64 // failed attempts
 	WriteTime atomic.Int64 // nanoseconds
+
+	SlowWrites atomic.Int64
 }
 
 // Status returns the present state.
@@ -103,6 +106,7 @@ func (b *Buffer) Status() plugin.BufferStatus {
 			s.Timekeys = append(s.Timekeys, c.key.Time)
 		}
 	}
+	b.describeHealth(&s)
 	slices.Sort(s.Timekeys)
 	s.QueuedBytes, s.Timekeys = b.size-s.StagedBytes, slices.Compact(s.Timekeys)
 	return s

@@ -44,7 +44,10 @@ func (b *Buffer) startFlushes(now time.Time) {
 // takeOff starts an attempt on a chunk that has left the queue.
 func (b *Buffer) takeOff(c *chunk) *attempt {
 	c.inFlight, c.users, b.inFlight, b.pinned = true, c.users+1, b.inFlight+1, b.pinned+c.memory
-	b.policy.flushes.Add(1)
+	if b.policy.flushes.Add(1); b.flying == nil {
+		b.flying = map[*chunk]time.Time{}
+	}
+	b.flying[c] = time.Now()
 	return &attempt{buffer: b, policy: b.policy, chunk: c, view: b.viewOf(c), wasFailing: b.retry.failing()}
 }
 
@@ -52,7 +55,7 @@ func (b *Buffer) takeOff(c *chunk) *attempt {
 func (b *Buffer) land(a *attempt, done bool) {
 	c := a.chunk
 	c.inFlight, b.inFlight, b.pinned = false, b.inFlight-1, b.pinned-c.memory
-	if done {
+	if delete(b.flying, c); done {
 		b.finish(c)
 	} else {
 		at := slices.IndexFunc(b.queue, func(other *chunk) bool { return other.id > c.id })
@@ -93,6 +96,7 @@ func (b *Buffer) flush(a *attempt, useSecondary bool) {
 	took := time.Since(started)
 	b.WriteTime.Add(int64(took))
 	if limit := a.policy.SlowFlush; limit > 0 && took > limit {
+		b.SlowWrites.Add(1)
 		a.policy.Log.Warn("buffer flush took longer time than slow_flush_log_threshold:", "elapsed_time", took.Seconds(), "slow_flush_log_threshold", limit.Seconds())
 	}
 
@@ -122,6 +126,7 @@ func (b *Buffer) noteFailure(a *attempt, err error) {
 		atLeast = min(delayed.Wait, longestRetryAfter)
 	}
 	b.retry = p.failed(b.retry, now, atLeast)
+	b.retry.cause = err
 	if !p.exhausted(b.retry, now) {
 		p.Log.Warn("failed to flush the buffer.", "retry_times", b.retry.times, "next_retry_time", b.retry.next, "chunk", a.chunk.id, "error", err)
 		return

@@ -34,6 +34,8 @@ type Target struct {
 	Written atomic.Int64
 
 	loads sync.Pool
+
+	failure atomic.Pointer[error]
 }
 
 func (t *Target) dialect() string {

@@ -127,7 +127,8 @@ func later(a, b time.Time) time.Time {
 // retry is the state of an output that is failing. The zero value is one that is not.
 type retry struct {
 	since, next time.Time
-	times       int // of the retries made
+	times       int   // of the retries made
+	cause       error // of the last failure
 }
 
 func (r retry) failing() bool { return !r.since.IsZero() }
