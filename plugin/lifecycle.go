@@ -51,6 +51,8 @@ type Env interface {
 	Warn(param, format string, args ...any)
 	// System returns the settings of the whole process.
 	System() System
+	// Shared returns, to a constructor, what the plugins of one configuration keep in common. See [Shared].
+	Shared() map[any]any
 
 	// The rest is for Open and later.
 

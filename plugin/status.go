@@ -11,9 +11,6 @@ type Status struct {
 	Kind   Kind   // empty for the router, which keeps the events that no <match> takes
 	Type   string
 	Params []Pair // with secrets masked
-	Place  string // the file and line of its section
-	// Section is the opening of its section, such as "<match app.**>".
-	Section string
 	// Plugin is the plugin itself, for monitors that look for an interface such as [FileReader].
 	Plugin any
 	// Takes reports whether the plugin is the output for a tag at the top level.

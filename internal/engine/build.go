@@ -28,6 +28,7 @@ type builder struct {
 	built  map[string]*node // by place and text: workers share the sections that read the same for them
 	ids    map[string]config.Pos
 	paths  map[string]config.Pos
+	shared map[any]any
 }
 
 // A scope is what a plugin's section stands in.
@@ -42,11 +43,13 @@ type scope struct {
 func (e *Engine) build(c *Config) *pipeline {
 	p := &pipeline{system: c.System, trees: c.trees}
 	b := builder{engine: e, report: c.Report, pipeline: p, built: map[string]*node{}, ids: map[string]config.Pos{}, paths: map[string]config.Pos{}}
+	b.shared = map[any]any{}
 	for worker, tree := range c.trees {
 		b.worker = worker
 		b.buildWorker(tree)
 	}
-	p.unmatched = &node{engine: e, owner: state.Owner{Kind: "router", Type: "unmatched"}, log: e.log.Logger("#0 ", nil)}
+	p.unmatched = &node{engine: e, owner: state.Owner{Kind: "router", Type: "unmatched"}}
+	p.unmatched.logTo(e.log.Logger("#0 ", nil))
 	p.nodes = append(p.nodes, p.unmatched)
 	return p
 }
@@ -200,7 +203,7 @@ func (b *builder) node(kind plugin.Kind, s *config.Section, in scope) *node {
 	n := &node{
 		engine: b.engine, kind: kind, section: s, label: in.label, emitsTo: cmp.Or(plugin.Label(s.Take("@label")), in.emitsTo),
 		owner:  state.Owner{ID: s.Take("@id"), Kind: string(kind), Type: firstOf(s, "@type"), Label: string(in.label), Pattern: in.pattern, Settings: state.Digest(text)},
-		system: b.engine.systemFor(sys, b.worker),
+		system: b.engine.systemFor(sys, b.worker), shared: b.shared,
 	}
 	b.useLabel(plugin.Label(s.Take("@label")), s.PosOf("@label"))
 	b.nameNode(n)
@@ -259,5 +262,5 @@ func (b *builder) nameNode(n *node) {
 			b.report.Errorf(s.PosOf("@log_level"), "", "@log_level: %v", err)
 		}
 	}
-	n.log = b.engine.log.Logger(prefix, level)
+	n.logTo(b.engine.log.Logger(prefix, level))
 }

@@ -174,7 +174,7 @@ func (f *flow) deliver(output *node, events []event.Event) {
 // offer gives events to an output. It reports whether any may be marked as failed or dropped.
 func (f *flow) offer(n *node, events []event.Event) bool {
 	f.show(n, Received, events)
-	if n.target == nil {
+	if n.home.batches.Add(1); n.target == nil {
 		f.call(n, events)
 		return true
 	}

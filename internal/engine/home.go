@@ -17,6 +17,7 @@ type home struct {
 	lock *os.File // nil if the folder cannot be used
 
 	received atomic.Int64
+	batches  atomic.Int64 // in which an output received them
 	emitted  atomic.Int64 // events that the plugin brought in
 	written  atomic.Int64 // without a buffer
 	filtered atomic.Int64

@@ -27,6 +27,7 @@ type node struct {
 	log     *slog.Logger
 	label   plugin.Label // that it stands in
 	emitsTo plugin.Label // its @label, or else the one that it stands in
+	shared  map[any]any
 	plugin  any
 	parser  plugin.Parser // of an input, for replaying its dead letters
 
@@ -46,10 +47,13 @@ type node struct {
 	cancel   context.CancelCauseFunc
 	running  sync.WaitGroup
 	stopping atomic.Bool
+
+	complaint atomic.Pointer[complaint]
 }
 
 func (n *node) Log() *slog.Logger     { return n.log }
 func (n *node) ID() string            { return n.owner.ID }
+func (n *node) Shared() map[any]any   { return n.shared }
 func (n *node) System() plugin.System { return n.system }
 
 // Given and Warn are answered by the decoder, which knows the section at hand.

@@ -22,7 +22,7 @@ func (f *Follower) scan() {
 	clear(f.realDirs)
 	f.watcher.beginScan()
 	paths, err := f.Finder.Find(func(dir string) { f.watcher.addSearched(f.realDir(dir), dir) })
-	if err != nil {
+	if f.scanFailure = err; err != nil {
 		f.Log.Warn("cannot list all files", "error", err)
 	}
 	for _, path := range paths {
@@ -221,12 +221,10 @@ func (f *Follower) tick() {
 	crowded := descriptors.Load() >= f.tuning.descriptors/2
 	idleSince := time.Now().Add(-idleBeforeClose)
 	var deleted []*file
-	f.counts.Tracked = 0
 	for _, t := range f.trails {
 		if !t.watched || !f.NoPoll && (t.deaf || (t.serial+f.ticks)%rounds == 0) {
 			t.deaf = f.pollTrail(t) || t.deaf
 		}
-		f.counts.Tracked += int64(len(t.files))
 		for _, x := range t.files {
 			switch {
 			case x.handle == nil:

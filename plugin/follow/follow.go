@@ -36,6 +36,7 @@ type Follower struct {
 	scanned     time.Time
 	scanCost    time.Duration
 	scanPlanned bool
+	scanFailure error
 
 	lastRun time.Time // while opening: when a run with the same scope last saved
 	started time.Time
@@ -49,6 +50,7 @@ type Follower struct {
 	dirty       bool // the state has changed since it was last saved
 	savePlanned bool
 	saving      bool
+	saveFailure error
 	saveTurn    time.Time // from when the next save keeps to the average rate
 }
 
@@ -168,14 +170,6 @@ func (f *Follower) Close() error {
 		return nil
 	}
 	return f.Store.Save(f.snapshot())
-}
-
-// Stats may be called from any goroutine.
-func (f *Follower) Stats() Stats { return *f.stats.Load() }
-
-func (f *Follower) publish() {
-	counts := f.counts
-	f.stats.Store(&counts)
 }
 
 // after runs task on the Follower's goroutine after a delay, unless it is stopping by then.

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin"
 )
 
 // DefaultMaxSize is the default limit on a line, and the limit on a record of several lines.
@@ -112,6 +113,9 @@ type Stats struct {
 	Opened, Closed, Rotated, Throttled int64 // how often each has happened
 	DeletedBytes                       int64 // disk space that deleted files take while they are read
 	LostBytes                          int64 // known to have gone out of reach unread
+	UnreadBytes                        int64
+	Unreadable                         int64 // paths
+	Troubles                           []plugin.Trouble
 }
 
 // tuning holds the sizes and times that only tests change.

@@ -200,6 +200,7 @@ func (f *Follower) planSave() {
 }
 
 func (f *Follower) noteSave(err error) {
+	f.saveFailure = err
 	f.saving, f.savePlanned = false, false
 	if err != nil {
 		f.Log.Warn("cannot save positions; after a crash, lines would be read again", "error", err)

@@ -44,8 +44,9 @@ func MustBuild[P any](tb testing.TB, kind plugin.Kind, body string) P {
 
 type loadEnv struct{ plugin.Env }
 
-func (loadEnv) ID() string        { return "" }
-func (loadEnv) Log() *slog.Logger { return logging.New(io.Discard).Logger("", nil) }
+func (loadEnv) Shared() map[any]any { return map[any]any{} }
+func (loadEnv) ID() string          { return "" }
+func (loadEnv) Log() *slog.Logger   { return logging.New(io.Discard).Logger("", nil) }
 
 func (loadEnv) System() plugin.System {
 	hostname, _ := os.Hostname()

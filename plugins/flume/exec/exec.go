@@ -44,6 +44,7 @@ type source struct {
 	command child.Command
 	events  child.Events
 	running atomic.Int64
+	death   atomic.Pointer[plugin.Trouble]
 }
 
 // New returns the source.
@@ -86,6 +87,8 @@ func (s *source) Run(ctx context.Context, out plugin.Emitter) {
 		}
 		if s.Restart {
 			again = time.After(max(s.Throttle.Duration(), shortestThrottle))
+		} else if err != nil {
+			s.death.Store(&plugin.Trouble{Text: "the command failed, and restart is not set: " + err.Error(), Effect: plugin.Halted})
 		}
 		select {
 		case <-ctx.Done():
@@ -110,6 +113,14 @@ func (s *source) runOnce(ctx context.Context, stream plugin.Stream) error {
 // Measures implements [plugin.Measurer].
 func (s *source) Measures() []plugin.Measure {
 	return []plugin.Measure{{Name: "command_running", Value: s.running.Load()}}
+}
+
+// Troubles implements [plugin.Troubled].
+func (s *source) Troubles() []plugin.Trouble {
+	if death := s.death.Load(); death != nil {
+		return []plugin.Trouble{*death}
+	}
+	return nil
 }
 
 // lineFeeds turns CR and CRLF into LF, since Java ends a line at each of the three.

@@ -52,6 +52,7 @@ const (
 
 type source struct {
 	Config
+	follow.Monitor
 	env       plugin.Env
 	groups    groups
 	offsetKey event.Key
@@ -89,6 +90,7 @@ func (s *source) Open() error {
 		Log:          s.env.Log(),
 		CountDropped: s.env.CountDropped,
 	}, last)
+	s.Watch(s.follower)
 	return nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	"github.com/runnel-log/runnel/plugin"
@@ -22,10 +21,11 @@ const shortestInterval = 50 * time.Millisecond
 
 type input struct {
 	Config
+	follow.Monitor
 	env      plugin.Env
 	finder   *finder
 	posFile  *follow.PositionFile
-	follower atomic.Pointer[follow.Follower] // set by Open
+	follower *follow.Follower // set by Open
 }
 
 // New returns the input.
@@ -73,7 +73,8 @@ func (in *input) Open() error {
 	case !in.ReadFromHead:
 		options.Store, last = in.openStateFile()
 	}
-	in.follower.Store(follow.Open(options, last))
+	in.follower = follow.Open(options, last)
+	in.Watch(in.follower)
 	return nil
 }
 
@@ -91,32 +92,15 @@ func (in *input) openStateFile() (follow.Store, *follow.State) {
 	return nil, nil
 }
 
-func (in *input) Run(ctx context.Context, out plugin.Emitter) { in.follower.Load().Run(ctx, out) }
+func (in *input) Run(ctx context.Context, out plugin.Emitter) { in.follower.Run(ctx, out) }
 
 func (in *input) Close() error {
 	var err error
-	if follower := in.follower.Load(); follower != nil {
-		err = follower.Close()
+	if in.follower != nil {
+		err = in.follower.Close()
 	}
 	if in.posFile != nil {
 		err = errors.Join(err, in.posFile.Close())
 	}
 	return err
-}
-
-// Measures implements [plugin.Measurer]. The counts have Fluentd's names.
-func (in *input) Measures() []plugin.Measure {
-	var s follow.Stats
-	if follower := in.follower.Load(); follower != nil {
-		s = follower.Stats()
-	}
-	return []plugin.Measure{
-		{Name: "opened_file_count", Value: s.Opened},
-		{Name: "closed_file_count", Value: s.Closed},
-		{Name: "rotated_file_count", Value: s.Rotated},
-		{Name: "throttled_log_count", Value: s.Throttled},
-		{Name: "tracked_file_count", Value: s.Tracked},
-		{Name: "deleted_open_bytes", Value: s.DeletedBytes},
-		{Name: "lost_bytes", Value: s.LostBytes},
-	}
 }
