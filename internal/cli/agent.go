@@ -80,6 +80,7 @@ func (p Program) agent(args []string) (err error) {
 	flags.BoolVarP(&c.flags.dryRun, "dry-run", "d", false, "check the agent and exit; nothing is written or opened")
 	noReload := flags.Bool("no-reload-conf", false, "do not reload when a file changes")
 	seconds := flags.IntP("poll-interval", "i", 30, "the `seconds` between looks at the files")
+	c.declareMetrics(flags)
 	hidden := pflag.NewFlagSet("", pflag.ContinueOnError)
 	hidden.BoolVar(&c.flags.dryRun, "dryrun", false, "")
 	for name, short := range map[string]string{"classpath": "C", "plugins-path": ""} {

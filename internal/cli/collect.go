@@ -42,6 +42,7 @@ func (p Program) newCollector() *collector {
 
 func (p Program) collect(args []string) (err error) {
 	c := p.newCollector()
+	c.declareMetrics(c.flags.set)
 	switch err := c.flags.parse(args); {
 	case err != nil:
 		return err

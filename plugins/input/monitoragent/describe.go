@@ -2,7 +2,6 @@ package monitoragent
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -37,8 +36,12 @@ func describe(a *event.Arena, s plugin.Status, withConfig, withRetry bool) event
 	case plugin.KindOutput:
 		r.int("retry_count", 0)
 		r.int("emit_records", s.Received)
+		r.int("emit_count", s.Batches)
 	default:
 		r.int("emit_records", s.Received-s.Filtered-s.Failed)
+	}
+	for _, m := range s.Measures {
+		r.int(m.Name, m.Value)
 	}
 	if s.Buffer != nil {
 		r.describeBuffer(s.Buffer, withRetry)
@@ -49,27 +52,29 @@ func describe(a *event.Arena, s plugin.Status, withConfig, withRetry bool) event
 	r.int("dropped_records", s.Dropped)
 	r.int("dead_letters", s.DeadLetters)
 	r.int("dead_letters_evicted", s.DeadLettersEvicted)
+	r.int("troubles", int64(len(s.Troubles))) // anyone may ask, so their text is left to runnel status
 	return r.Record
 }
 
 func (r *record) describeBuffer(b *plugin.BufferStatus, withRetry bool) {
-	size := b.StagedBytes + b.QueuedBytes
 	timekeys := r.arena.Values(len(b.Timekeys))
 	for _, key := range b.Timekeys {
 		timekeys = append(timekeys, event.Int(key))
 	}
 	r.int("retry_count", b.Retries)
 	r.int("rollback_count", b.Retries)
-	r.int("write_count", b.Writes)
+	r.int("write_count", b.Writes+b.Retries)
+	r.int("slow_flush_count", b.SlowWrites)
 	r.int("flush_time_count", b.WriteTime.Milliseconds())
 	r.int("buffer_queue_length", int64(b.QueuedChunks))
 	r.set("buffer_timekeys", event.Array(timekeys))
-	r.int("buffer_total_queued_size", size)
+	r.int("buffer_total_queued_size", b.Bytes())
 	r.int("buffer_stage_length", int64(b.StagedChunks))
 	r.int("buffer_stage_byte_size", b.StagedBytes)
 	r.int("buffer_queue_byte_size", b.QueuedBytes)
-	r.set("buffer_available_buffer_space_ratios", event.Float(math.Round(1000*(1-float64(size)/float64(max(b.Limit, 1))))/10))
+	r.set("buffer_available_buffer_space_ratios", event.Float(b.PercentFree()))
 	r.int("buffered_records", b.Events)
+	r.int("buffer_age_seconds", int64(b.Age().Seconds()))
 	r.int("recovered_records", b.Recovered)
 	if !withRetry {
 		return
