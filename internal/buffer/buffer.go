@@ -132,7 +132,7 @@ func (b *Buffer) SetPolicy(p *Policy) {
 func (b *Buffer) Refuses(source plugin.Source, pending int) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.policy.OverflowAction == "throw_exception" && source != plugin.Rereadable && b.full(pending)
+	return b.policy.OverflowAction == "throw_exception" && source != plugin.Rereadable && b.full(pending+1)
 }
 
 // IsFull reports whether an append would have to wait or discard.

@@ -165,7 +165,11 @@ func (r *Report) Unused(s *Section, fields []Field, owner string) {
 	}
 	for _, p := range s.Params {
 		if !p.used && p.Origin == nil {
-			r.Warnf(p.Pos, misplaced(p.Name, params, fields), "%s has no parameter %q", owner, p.Name)
+			meant := suggest.Nearest(p.Name, params)
+			r.Add(Problem{
+				Pos: p.Pos, Warning: true, Cause: fmt.Sprintf("%s has no parameter %q", owner, p.Name), Hint: misplaced(p.Name, params, fields),
+				secret: meant == "" || slices.ContainsFunc(fields, func(f Field) bool { return f.Name == meant && f.Secret }), // it may be a misspelt one
+			})
 		}
 	}
 	for _, sub := range s.Sections {

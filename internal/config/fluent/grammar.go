@@ -140,7 +140,8 @@ func (p *parser) startTag(parent *config.Section) {
 }
 
 func (p *parser) endTag() {
-	start, name := p.at-2, p.name()
+	start := p.at - len("</")
+	name := p.name()
 	if p.skipAny(blanks); !p.skip(">") {
 		p.fail(p.at, "an end tag has no argument", "the tag </%s lacks its >", name)
 	}
