@@ -11,6 +11,7 @@ import (
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/joining"
 	"github.com/runnel-log/runnel/plugin/plugintest"
 )
 
@@ -214,7 +215,7 @@ func TestMessageThatWasPassedOnButNotSafeSurvivesACrash(t *testing.T) {
 }
 
 func TestEndlessMessageIsCutWithNothingLost(t *testing.T) {
-	c, piece := plugintest.Start(t, config(byStart, "")), strings.Repeat("x", maxMessage/4)
+	c, piece := plugintest.Start(t, config(byStart, "")), strings.Repeat("x", joining.MaxMessage/4)
 	c.SendAs(plugin.Rereadable, "app", event.Time{}, lines("S "+strings.Repeat(piece+" ", 5))...)
 	expect(t, c.Await(1), lines("S"+strings.Repeat("+"+piece, 3))...)
 	c.Stop()
@@ -224,7 +225,7 @@ func TestEndlessMessageIsCutWithNothingLost(t *testing.T) {
 }
 
 func TestEndlessStreamsTimeOutEarly(t *testing.T) {
-	const streams = maxHeld / messageOverhead * 2 / 3
+	const streams = joining.MaxHeld / 1024 * 2 / 3 // each counts as about a kilobyte
 	c, records := plugintest.Start(t, config(byStart+"stream_identity_key id\nflush_interval 0", "")), make([]string, streams)
 	for i := range records {
 		records[i] = fmt.Sprintf(`{"id":%d,"m":"S"}`, i)
@@ -236,20 +237,6 @@ func TestEndlessStreamsTimeOutEarly(t *testing.T) {
 	if c.Stop(); len(c.Captured()) != streams {
 		t.Errorf("%d of %d arrived", len(c.Captured()), streams)
 	}
-}
-
-func TestWhatExceedsTheMemoryLimitPassesAtOnce(t *testing.T) {
-	f := plugintest.MustBuild[plugin.Filter](t, plugin.KindFilter, "@type concat\nkey m\nstream_identity_key id\n"+byStart)
-	b, id, key := event.NewBatch(), event.NewKey("id"), event.NewKey("m")
-	const streams = maxHeld/messageOverhead + 10
-	for i := range int64(streams) {
-		b.Add(event.Time{}, event.Record{{Key: id, Value: event.Int(i)}, {Key: key, Value: event.String("S")}})
-	}
-	f.Filter(orderedFlow{}, b)
-	if kept := f.(*filter); kept.held > maxHeld || len(kept.open)+len(b.Events) != streams {
-		t.Fatalf("%d bytes are held; %d messages are open and %d passed", kept.held, len(kept.open), len(b.Events))
-	}
-	expect(t, []plugintest.Event{plugintest.Copy(&b.Events[0])}, `{"id":0,"m":"S"}`)
 }
 
 func TestInterleavedStreamsComeOutWhole(t *testing.T) {

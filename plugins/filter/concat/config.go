@@ -9,6 +9,7 @@ import (
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/lib/regex"
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/joining"
 )
 
 func init() {
@@ -47,7 +48,7 @@ type Config struct {
 
 // New chooses the rule by which events are joined.
 func New(env plugin.Env, c Config) (plugin.Filter, error) {
-	f := &filter{Config: c, env: env, open: map[string]*message{}, crowded: make(chan struct{}, 1)}
+	f := &filter{Config: c, env: env, messages: joining.New(env, c.FlushInterval)}
 	if err := c.checkMode(); err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ type rule struct {
 }
 
 func (f *filter) takeLine(s *step) error {
-	if f.add(s, 0); len(s.message.pieces) >= *f.Lines {
+	if f.add(s, 0); s.message.Pieces() >= *f.Lines {
 		f.finish(s)
 	}
 	return nil
@@ -80,7 +80,7 @@ func (f *filter) takePartial(s *step) error {
 		for _, field := range r {
 			size += len(field.Key.Bytes()) + len(field.Value.Text(s.event.Arena()))
 		}
-		if s.message != nil && int64(s.message.recordSizes+size) > int64(f.LimitSize) {
+		if s.message != nil && int64(s.message.Size+size) > int64(f.LimitSize) {
 			if f.Overflow == "drop" {
 				f.discard(s)
 			} else {
@@ -96,7 +96,7 @@ func (f *filter) takePartial(s *step) error {
 		}
 	}
 	f.add(s, 0)
-	if s.message.recordSizes += size; !isText(r, *f.PartialKey, *f.PartialValue) {
+	if s.message.Size += size; !isText(r, *f.PartialKey, *f.PartialValue) {
 		f.finish(s)
 	}
 	return nil

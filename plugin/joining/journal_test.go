@@ -1,4 +1,4 @@
-package concat
+package joining
 
 import (
 	"log/slog"
@@ -61,7 +61,7 @@ func TestSenderIsRefusedWhenNothingCanBeSaved(t *testing.T) {
 }
 
 func FuzzRestore(f *testing.F) {
-	m := &message{stream: "s", tag: "t", packed: []byte{0x80}}
+	m := &Message{stream: "s", Tag: "t", packed: []byte{0x80}}
 	m.append([]byte("text"), 2)
 	entry := m.appendUnsaved(nil)
 	f.Add(entry)
@@ -70,8 +70,8 @@ func FuzzRestore(f *testing.F) {
 		if damaged := (&journal{live: map[uint64][]byte{}}).replay(data); damaged > len(data) {
 			t.Errorf("%d of %d bytes are damaged", damaged, len(data))
 		}
-		if m, key := new(message), event.NewKey("m"); m.restore(data) == nil && m.record(new(event.Arena), key, "").Index(key) < 0 {
-			t.Error("the restored message has no text")
+		if m, a := new(Message), new(event.Arena); m.restore(data) == nil && m.Fields(a).Set(a, event.NewKey("m"), m.Text(a, "")) == nil {
+			t.Error("the restored message has no record")
 		}
 	})
 }

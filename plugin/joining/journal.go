@@ -1,4 +1,4 @@
-package concat
+package joining
 
 import (
 	"bytes"
@@ -39,7 +39,7 @@ type journal struct {
 }
 
 const (
-	journalHeader = "runnel concat 1\n"
+	journalHeader = "runnel unfinished 1\n"
 	frameHeader   = 4 + 4 + 8
 	// slack is how much of the file may be dead, beyond as much as is alive, before it is rewritten.
 	slack = 1 << 20

@@ -1,4 +1,4 @@
-package concat
+package joining
 
 import (
 	"cmp"
@@ -11,20 +11,24 @@ import (
 	"github.com/runnel-log/runnel/event"
 )
 
-// A message is the pieces that one stream has sent so far.
-type message struct {
-	serial      uint64
-	stream, tag string
-	first, last event.Time
-	heard       time.Time // when the last piece came
+// A Message is the pieces that one stream has sent so far.
+type Message struct {
+	Tag         string
+	First, Last event.Time // of its pieces
+	// Size and State are the plugin's to use, and are saved with the pieces.
+	Size, State int
 
-	// The first piece's record is borrowed during its own batch, and packed after it.
+	serial uint64
+	stream string
+	heard  time.Time // when the last piece came
+
+	// The first piece's record is borrowed during its own batch, and packed after it, without the text under key.
+	key      event.Key
 	borrowed event.Record
 	packed   []byte
 
-	text        []byte
-	pieces      []piece
-	recordSizes int // as buffer_limit_size counts them
+	text   []byte
+	pieces []piece
 
 	touched bool          // by the batch at hand
 	saved   int           // how many pieces are in the journal
@@ -42,17 +46,25 @@ const (
 	messageOverhead = 1024
 )
 
-func (m *message) size() int {
+func (m *Message) memory() int {
 	return messageOverhead + len(m.stream) + len(m.packed) + len(m.text) + len(m.pieces)*pieceOverhead
 }
 
-func (m *message) append(text []byte, ordinal int64) {
+func (m *Message) append(text []byte, ordinal int64) {
 	m.pieces = append(m.pieces, piece{len(m.text), len(m.text) + len(text), ordinal})
 	m.text = append(m.text, text...)
 }
 
-// record returns the first piece's record, with the joined text under key.
-func (m *message) record(a *event.Arena, key event.Key, separator string) event.Record {
+// Pieces returns how many pieces m has.
+func (m *Message) Pieces() int { return len(m.pieces) }
+
+// IsOnly reports whether e is m's only piece.
+func (m *Message) IsOnly(e *event.Event) bool {
+	return m.borrowed != nil && len(m.pieces) == 1 && &m.borrowed[0] == &e.Record()[0]
+}
+
+// Text returns the pieces, joined in the order of their ordinals.
+func (m *Message) Text(a *event.Arena, separator string) event.Value {
 	slices.SortStableFunc(m.pieces, func(p, q piece) int { return cmp.Compare(p.ordinal, q.ordinal) })
 	text := a.Alloc(len(m.text) + (len(m.pieces)-1)*len(separator))[:0]
 	for i, p := range m.pieces {
@@ -61,20 +73,25 @@ func (m *message) record(a *event.Arena, key event.Key, separator string) event.
 		}
 		text = append(text, m.text[p.start:p.end]...)
 	}
+	return event.Bytes(text)
+}
+
+// Fields returns a copy of the first piece's record. The field that is being joined is left for the caller to set.
+func (m *Message) Fields(a *event.Arena) event.Record {
 	r := m.borrowed
 	if r == nil {
 		v, _, _ := event.ReadMessagePack(a, a.Copy(m.packed)) // it was checked, or written here
 		r = v.Map(a)
 	}
-	return r.Clone(a).Set(a, key, event.Bytes(text))
+	return r.Clone(a)
 }
 
 // appendUnsaved appends a journal entry with the pieces that have none yet. The first entry also describes the message.
-func (m *message) appendUnsaved(dst []byte) []byte {
+func (m *Message) appendUnsaved(dst []byte) []byte {
 	if m.saved == 0 {
-		dst = appendTime(msgp.AppendBytes(msgp.AppendString(msgp.AppendString(dst, m.stream), m.tag), m.packed), m.first)
+		dst = appendTime(msgp.AppendBytes(msgp.AppendString(msgp.AppendString(dst, m.stream), m.Tag), m.packed), m.First)
 	}
-	dst = msgp.AppendInt(appendTime(dst, m.last), m.recordSizes)
+	dst = msgp.AppendInt(msgp.AppendInt(appendTime(dst, m.Last), m.Size), m.State)
 	dst = msgp.AppendInt(dst, len(m.pieces)-m.saved)
 	for _, p := range m.pieces[m.saved:] {
 		dst = msgp.AppendBytes(msgp.AppendInt64(dst, p.ordinal), m.text[p.start:p.end])
@@ -88,12 +105,12 @@ func appendTime(dst []byte, t event.Time) []byte {
 }
 
 // restore reads a message's entries, which stand end to end.
-func (m *message) restore(entries []byte) error {
+func (m *Message) restore(entries []byte) error {
 	r := entryReader{rest: entries}
-	m.stream, m.tag = read(&r, msgp.ReadStringBytes), read(&r, msgp.ReadStringBytes)
-	m.packed, m.first = slices.Clone(read(&r, msgp.ReadBytesZC)), r.time()
+	m.stream, m.Tag = read(&r, msgp.ReadStringBytes), read(&r, msgp.ReadStringBytes)
+	m.packed, m.First = slices.Clone(read(&r, msgp.ReadBytesZC)), r.time()
 	for len(r.rest) > 0 && r.err == nil {
-		m.last, m.recordSizes = r.time(), read(&r, msgp.ReadIntBytes)
+		m.Last, m.Size, m.State = r.time(), read(&r, msgp.ReadIntBytes), read(&r, msgp.ReadIntBytes)
 		for n := read(&r, msgp.ReadIntBytes); n > 0 && r.err == nil; n-- {
 			ordinal := read(&r, msgp.ReadInt64Bytes)
 			m.append(read(&r, msgp.ReadBytesZC), ordinal)
