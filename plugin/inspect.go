@@ -1,6 +1,11 @@
 package plugin
 
-import "github.com/runnel-log/runnel/event"
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/runnel-log/runnel/event"
+)
 
 // The interfaces in this file are optional. They let runnel check, try and ui
 // understand a plugin that has been built but is neither opened nor run.
@@ -36,8 +41,20 @@ type Finding struct {
 	Param string
 	Cause string
 	Hint  string
-	// Risk marks a setting that works as it should, but can lose events.
-	Risk bool
+	// Note marks what may well be meant, such as a setting that can lose events. All else is a warning.
+	Note bool
+}
+
+// Unreadable returns the finding for a file or folder that a parameter names.
+func Unreadable(param string, err error) Finding {
+	f := Finding{Param: param, Cause: param + ": " + err.Error()}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		f.Cause = "cannot read " + failure.Path + ": " + failure.Err.Error()
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		f.Hint = "let the collector's user read it, and run this check as that user"
+	}
+	return f
 }
 
 // A TextReader is an input that can show what it would make of sample text.

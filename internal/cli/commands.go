@@ -23,6 +23,7 @@ func (p Program) commands() []command {
 		{"agent", "run a Flume agent", p.agent},
 
 		// Before a configuration runs.
+		{"check", "find every mistake in a configuration", p.check},
 		{"plugins", "list the plugins, or one's parameters", listPlugins},
 
 		// While it runs.

@@ -48,6 +48,19 @@ func printable(text string) string {
 	return out.String()
 }
 
+// printableLines is printable, but keeps line ends and tabs.
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		cells := strings.Split(line, "\t")
+		for j, cell := range cells {
+			cells[j] = printable(cell)
+		}
+		lines[i] = strings.Join(cells, "\t")
+	}
+	return strings.Join(lines, "\n")
+}
+
 func jsonFlag(flags *pflag.FlagSet) *bool {
 	return flags.Bool("json", false, "print one JSON object a line")
 }

@@ -152,7 +152,7 @@ func (b *builder) checkPositionFile(s *config.Section) {
 
 func (b *builder) defineLabel(s *config.Section) *label {
 	s.Use()
-	l := &label{name: plugin.Label(s.Arg), worker: b.worker}
+	l := &label{name: plugin.Label(s.Arg), worker: b.worker, pos: s.Pos}
 	switch {
 	case l.name == "":
 		b.report.Errorf(s.Pos, "write it as in <label @NAME>", "<label> needs a name")
@@ -186,7 +186,12 @@ func (b *builder) addRule(l *label, s *config.Section) {
 	if err != nil {
 		b.report.Errorf(s.Pos, "", "%v", err)
 	}
-	if n := b.node(kind, s, scope{label: l.name, emitsTo: l.name, pattern: strings.Join(strings.Fields(s.Arg), " ")}); n != nil {
+	in := scope{label: l.name, emitsTo: l.name, pattern: strings.Join(strings.Fields(s.Arg), " ")}
+	n := b.node(kind, s, in)
+	if n == nil { // the pipeline will never run, but a stand-in lets its routes be checked all the same
+		n = &node{kind: kind, section: s, owner: state.Owner{Pattern: in.pattern}}
+	}
+	if err == nil {
 		l.rules = append(l.rules, rule{pattern, n})
 	}
 }

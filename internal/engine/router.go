@@ -15,7 +15,6 @@ type pipeline struct {
 	trees     []*config.Section // one for each worker
 	workers   []map[plugin.Label]*label
 	nodes     []*node // every plugin, inner ones first
-	unbuilt   []*node // stand-ins for the sections with errors, so that the routes can be checked all the same
 	unmatched *node   // keeps the dead letters that no plugin failed on
 
 	flows   atomic.Int32
@@ -26,6 +25,7 @@ type pipeline struct {
 type label struct {
 	name   plugin.Label
 	worker int
+	pos    config.Pos
 	rules  []rule
 	routes event.Local[map[string]*route]
 }

@@ -43,7 +43,7 @@ const mostSendings = 20_000
 
 func (p *pipeline) survey() *survey {
 	s := &survey{pipeline: p, reached: map[*node]bool{}, entered: map[*label]bool{}, linked: map[link]bool{}, done: map[sending]bool{}}
-	for _, n := range ofKind(slices.Concat(p.nodes, p.unbuilt), plugin.KindInput) {
+	for _, n := range ofKind(p.nodes, plugin.KindInput) {
 		tags := []string{string(tagpattern.Any)}
 		tagger, knows := n.plugin.(plugin.Tagger)
 		if knows {

@@ -135,3 +135,13 @@ func (*channel) Encode(w *plugin.Encoder, _ *event.Event) error {
 func (*channel) Write(context.Context, plugin.Chunk) error {
 	return errors.New("only a channel's sinks can write its events")
 }
+
+// Audit implements [plugin.Auditor].
+func (c *channel) Audit() []plugin.Finding {
+	if c.buffer.Type != "memory" {
+		return nil
+	}
+	return []plugin.Finding{{
+		Cause: "can lose data: a memory channel answers network senders at once, and a crash loses what it holds", Hint: "a file channel loses nothing", Note: true,
+	}}
+}

@@ -131,7 +131,7 @@ func NewMultiplexing(_ plugin.Env, c MultiplexingConfig) (plugin.Output, error) 
 		byValue[p.Name], err = c.with(base, optional, "optional."+p.Name, strings.Fields(p.Value))
 		errs = append(errs, err)
 	}
-	return &sorter{channels: c.labels(), choose: func(e *event.Event) choice {
+	return &sorter{channels: c.labels(), findings: c.audit(), choose: func(e *event.Event) choice {
 		value, _ := flume.Header(e, c.Header)
 		if chosen, ok := byValue[string(value)]; ok {
 			return chosen
@@ -166,6 +166,7 @@ type sorter struct {
 	channels []plugin.Label
 	choose   func(*event.Event) choice
 	choices  event.Local[[]choice]
+	findings []plugin.Finding
 }
 
 func (s *sorter) Output(f plugin.Flow, b *event.Batch) {

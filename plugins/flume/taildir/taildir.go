@@ -103,10 +103,12 @@ func (s *source) Close() error {
 	return errors.Join(s.follower.Close(), s.positions.Close())
 }
 
-func (s *source) consumer(path string) follow.Consumer {
+func (s *source) consumer(path string) follow.Consumer { return s.consumerIn(s.groups.of(path), path) }
+
+func (s *source) consumerIn(g *group, path string) follow.Consumer {
 	var lasting event.Arena
 	var shared event.Record
-	if g := s.groups.of(path); g != nil {
+	if g != nil {
 		shared = g.headers.Clone(&lasting)
 	}
 	if s.FileHeader {

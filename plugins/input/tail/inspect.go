@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/follow"
 )
 
@@ -36,3 +37,6 @@ func (in *input) ReadText(b *event.Batch, text []byte) {
 	path := strings.ReplaceAll(in.finder.include[0].text, "*", "sample")
 	newReader(in.env, &c).consumer(path)(b, func() {}, follow.Chunk{Data: text})
 }
+
+// Audit implements [plugin.Auditor].
+func (in *input) Audit() []plugin.Finding { return follow.Audit("path", in.finder) }

@@ -72,3 +72,16 @@ func (o *output) Output(f plugin.Flow, b *event.Batch) {
 		}
 	}
 }
+
+// Audit implements [plugin.Auditor].
+func (o *output) Audit() (findings []plugin.Finding) {
+	for i, s := range o.stores {
+		if s.ignoreError && (i+1 == len(o.stores) || !o.stores[i+1].fallback) {
+			findings = append(findings, plugin.Finding{
+				Cause: "can lose data: a <store> with ignore_error discards the events that it fails on",
+				Hint:  "remove ignore_error: one store's failure never reaches another anyway", Note: true,
+			})
+		}
+	}
+	return findings
+}

@@ -1,0 +1,26 @@
+package taildir
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/follow"
+)
+
+// Audit implements [plugin.Auditor].
+func (s *source) Audit() (findings []plugin.Finding) {
+	for _, p := range s.Paths {
+		if g, err := newGroup(p.Value); err == nil && slices.Contains(s.Groups, p.Name) {
+			findings = append(findings, follow.Audit("filegroups."+p.Name, groups{g})...)
+		}
+	}
+	return findings
+}
+
+// ReadText implements [plugin.TextReader].
+// The text is taken to come from a file of the first group.
+func (s *source) ReadText(b *event.Batch, text []byte) {
+	s.consumerIn(s.groups[0], filepath.Join(s.groups[0].dir, "sample"))(b, func() {}, follow.Chunk{Data: text})
+}
