@@ -24,6 +24,7 @@ type Status struct {
 	Failed             int64 // sent to @ERROR, or made dead letters
 	DeadLetters        int64
 	DeadLettersEvicted int64 // to make room for newer ones
+	HoldsDeadLetters   bool  // of this run or an earlier one
 	Dropped            int64 // lost to a limit or an action that the configuration states
 
 	Buffer   *BufferStatus // nil if it has none

@@ -1,39 +1,51 @@
-// Package admin lets other programs steer a running collector: through a
-// private socket in the state folder, and through Fluentd's HTTP RPC.
+// Package admin lets other programs watch and steer a running collector:
+// through sockets that only its owner can open, and through Fluentd's HTTP RPC.
 package admin
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
 	"github.com/runnel-log/runnel/internal/engine"
+	"github.com/runnel-log/runnel/internal/state"
+	"github.com/runnel-log/runnel/plugin"
 )
 
-const socketName = "control.sock"
+// An Identity says which collector is meant.
+type Identity struct {
+	PID     int       `json:"pid"`
+	Version string    `json:"version"`
+	Started time.Time `json:"started"`
+	// Config is the absolute path of its configuration, or of its agent files with blanks between them.
+	Config string `json:"config"`
+	Agent  string `json:"agent,omitempty"`
+}
 
-// atSocket calls use with the address of the socket in a folder.
-func atSocket[T any](folder string, use func(address string) (T, error)) (none T, err error) {
-	if runtime.GOOS != "linux" {
-		return use(filepath.Join(folder, socketName))
+// IdentityOf describes this process, were it to run source.
+func IdentityOf(source engine.Source) Identity {
+	id := Identity{PID: os.Getpid(), Version: plugin.Version, Started: time.Now()}
+	files := []string{source.Path}
+	if source.Agent != nil {
+		files, id.Agent = source.Agent.Files, source.Agent.Name
 	}
-	// An address holds about a hundred bytes, which the folder's path may exceed.
-	dir, err := os.Open(folder)
-	if err != nil {
-		return none, err
+	for _, file := range files {
+		absolute, _ := filepath.Abs(file) // without a working folder, the file could not have been read
+		id.Config = strings.TrimSpace(id.Config + " " + absolute)
 	}
-	defer dir.Close()
-	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName))
+	return id
+}
+
+func (id Identity) String() string {
+	if id.Agent != "" {
+		return "agent " + id.Agent + " of " + id.Config
+	}
+	return id.Config
 }
 
 func serve(l net.Listener, handler http.Handler) *http.Server {
@@ -42,63 +54,63 @@ func serve(l net.Listener, handler http.Handler) *http.Server {
 	return server
 }
 
-// ServeControl answers on the socket in an engine's state folder, which only its owner can enter.
-func ServeControl(e *engine.Engine) (stop func(), err error) {
-	path := filepath.Join(e.StateFolder(), socketName)
-	_ = os.Remove(path) // a crash leaves it behind; the engine's locks show that nobody listens there
-	l, err := atSocket(e.StateFolder(), func(address string) (*net.UnixListener, error) {
-		return net.ListenUnix("unix", &net.UnixAddr{Name: address})
-	})
-	if err != nil {
-		return nil, err
+// ServeControl answers on two sockets until stop is called: one in the state folder, and one where
+// [Running] looks. A container may have room for only one of them, so it is an error only if both fail.
+func ServeControl(e *engine.Engine, source engine.Source) (stop func(), err error) {
+	id := IdentityOf(source)
+	var sockets []socket
+	folder, err := ownRuntimeFolder()
+	if err == nil {
+		// The name outlasts a restart, so that a viewer finds the collector again.
+		sockets = append(sockets, socket{folder, state.Digest(id.String() + "\n" + e.StateFolder())[:16] + socketSuffix})
 	}
-	l.SetUnlinkOnClose(false)
-	mux := http.NewServeMux()
-	mux.HandleFunc("POST /dead-letters/{action}", func(w http.ResponseWriter, r *http.Request) {
-		action := r.PathValue("action")
-		if action != "replay" && action != "purge" {
-			http.NotFound(w, r)
-			return
+	if e.StateFolder() != "" {
+		sockets = append(sockets, socket{e.StateFolder(), controlSocket})
+	}
+	var stops []func()
+	handler := controlHandler(e, id)
+	for _, s := range sockets {
+		l, failure := s.listen()
+		if err = errors.Join(err, failure); failure == nil {
+			server := serve(l, handler)
+			stops = append(stops, func() {
+				s.remove()
+				server.Close()
+			})
 		}
-		result, err := e.Sweep(r.URL.Query()["plugin"], action == "replay")
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusConflict)
-			return
-		}
-		_ = json.NewEncoder(w).Encode(result) // the client has gone if this fails
-	})
-	mux.Handle("GET /tap", TapHandler(e))
-	server := serve(l, mux)
+	}
+	if stops != nil {
+		err = nil
+	}
 	return func() {
-		server.Close()
-		_ = os.Remove(path)
-	}, nil
+		for _, stop := range stops {
+			stop()
+		}
+	}, err
 }
 
-// ErrNotRunning says that no collector listens in a state folder.
-var ErrNotRunning = errors.New("no collector is running with this configuration")
-
-// Sweep asks the collector in a state folder to replay or purge dead letters.
-func Sweep(folder, action string, plugins []string) (result engine.Sweep, err error) {
-	conn, err := atSocket(folder, func(address string) (net.Conn, error) { return net.Dial("unix", address) })
-	if errors.Is(err, os.ErrPermission) {
-		return result, err
-	} else if err != nil {
-		return result, ErrNotRunning
+func controlHandler(e *engine.Engine, id Identity) http.Handler {
+	mux := http.NewServeMux()
+	answer := func(route string, do func(r *http.Request) (any, error)) {
+		mux.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) {
+			result, err := do(r)
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusConflict)
+				return
+			}
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(result) // the client has gone if this fails
+		})
 	}
-	defer conn.Close()
-	client := http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}}
-	response, err := client.Post("http://runnel/dead-letters/"+action+"?"+url.Values{"plugin": plugins}.Encode(), "", nil)
-	if err != nil {
-		return result, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = errors.New(strings.TrimSpace(string(body)))
-	}
-	if err != nil {
-		return result, err
-	}
-	return result, json.Unmarshal(body, &result)
+	answer("GET /identity", func(*http.Request) (any, error) { return id, nil })
+	answer("GET /status", func(*http.Request) (any, error) { return newReport(id, e.Status(), e.Graph()), nil })
+	answer("GET /dead-letters", func(*http.Request) (any, error) { return latestLetters(e.DeadLetterShelves()) })
+	answer("POST /dead-letters/replay", func(r *http.Request) (any, error) { return e.Sweep(r.URL.Query()["plugin"], true) })
+	answer("POST /dead-letters/purge", func(r *http.Request) (any, error) { return e.Sweep(r.URL.Query()["plugin"], false) })
+	answer("POST /flush", func(*http.Request) (any, error) {
+		e.Flush()
+		return struct{}{}, nil
+	})
+	mux.Handle("GET /tap", TapHandler(e))
+	return mux
 }

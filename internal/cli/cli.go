@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/runnel-log/runnel/internal/admin"
 	"github.com/runnel-log/runnel/internal/buffer"
 	"github.com/runnel-log/runnel/internal/config"
 	"github.com/runnel-log/runnel/internal/config/fluent"
@@ -24,8 +25,9 @@ import (
 
 // Exit statuses.
 const (
-	exitFailure = 1
-	exitUsage   = 2
+	exitFailure    = 1
+	exitUsage      = 2
+	exitNotRunning = 3
 )
 
 // usageError is a mistake on the command line.
@@ -93,6 +95,8 @@ func report(err error) int {
 	}
 	if fmt.Fprintln(os.Stderr, "runnel:", err); errors.As(err, new(usageError)) {
 		return exitUsage
+	} else if errors.Is(err, admin.ErrNotRunning) {
+		return exitNotRunning
 	}
 	return exitFailure
 }

@@ -108,13 +108,11 @@ func (c *collector) run(cfg *engine.Config) error {
 	if err := c.engine.Start(plan); err != nil {
 		return err
 	}
-	if c.engine.StateFolder() != "" {
-		if stop, err := admin.ServeControl(c.engine); err != nil {
-			c.own.Warn("dead letters can be replayed only while the collector is stopped", "error", err)
-		} else {
-			defer stop()
-		}
+	stopControl, err := admin.ServeControl(c.engine, c.source)
+	if err != nil {
+		c.own.Warn("commands such as runnel status cannot reach this collector", "error", err)
 	}
+	defer stopControl()
 	for _, start := range c.services {
 		stop, err := start()
 		if err != nil {

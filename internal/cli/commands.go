@@ -27,6 +27,8 @@ func (p Program) commands() []command {
 		{"plugins", "list the plugins, or one's parameters", listPlugins},
 
 		// While it runs.
+		{"status", "say what each plugin is doing, and what is wrong", status},
+		{"top", "show the same, live", top},
 		{"dead-letters", "see and replay the events that ended nowhere", p.deadLetters},
 
 		// After it has run.

@@ -135,7 +135,7 @@ func (o offline) sweep(action string, names []string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	result, err := admin.Sweep(folder, action, names)
+	result, err := admin.InStateFolder(folder).Sweep(action, names)
 	var left int64
 	if errors.Is(err, admin.ErrNotRunning) && action == "purge" {
 		result, err = o.purge(names)

@@ -1,7 +1,11 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/internal/buffer"
+	"github.com/runnel-log/runnel/internal/state"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -30,6 +34,9 @@ func (n *node) status() plugin.Status {
 	}
 	if dead := h.dead.Load(); dead != nil {
 		s.DeadLetters, s.DeadLettersEvicted = dead.Accepted.Load(), dead.Dropped.Load()
+		s.HoldsDeadLetters = !dead.Status().Empty()
+	} else if dir := h.dir(state.DeadLetters); dir != "" {
+		s.HoldsDeadLetters = buffer.HasChunks(dir)
 	}
 	if n.dispatched || n.isSecondary {
 		s.Received = n.target.Written.Load() // the buffer's owner counts them as delivered
@@ -43,4 +50,9 @@ func (n *node) status() plugin.Status {
 	}
 	n.describeTroubles(&s)
 	return s
+}
+
+// DeadLetterShelves lists the dead letters that this configuration has on disk.
+func (e *Engine) DeadLetterShelves() []Shelf {
+	return slices.DeleteFunc(shelvesIn(e.root), func(s Shelf) bool { return !s.Dead || s.Foreign })
 }
