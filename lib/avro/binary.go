@@ -1,5 +1,5 @@
 // Package avro has the parts of Apache Avro that Flume uses: the encoding of an
-// event, container files of events, and the RPC between two agents.
+// event, container files, and the RPC between two agents.
 //
 // Decoding borrows from its input, and takes no memory for a size that is merely claimed.
 package avro

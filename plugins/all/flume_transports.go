@@ -2,5 +2,6 @@ package all
 
 import (
 	_ "github.com/runnel-log/runnel/plugins/flume/avro" // registers itself, as do the others
+	_ "github.com/runnel-log/runnel/plugins/flume/spooldir"
 	_ "github.com/runnel-log/runnel/plugins/flume/syslog"
 )

@@ -44,7 +44,7 @@ type Config struct {
 type Serializer struct {
 	Format        serializer.Format `param:"sink.serializer" default:"text" doc:"How events are written: text, header_and_text or avro_event."`
 	AppendNewline flume.Bool        `param:"sink.serializer.appendNewline" default:"true" doc:"End each event with a line feed, except with avro_event."`
-	Codec         avro.Codec        `param:"sink.serializer.compressionCodec" default:"null" enum:"null,deflate,snappy,zstandard" doc:"How avro_event compresses its blocks."`
+	Codec         avro.Codec        `param:"sink.serializer.compressionCodec" default:"null" enum:"null,deflate,snappy,bzip2,zstandard" doc:"How avro_event compresses its blocks."`
 	BlockSize     int               `param:"sink.serializer.syncIntervalBytes" default:"2048000" doc:"The size at which avro_event ends a block."`
 }
 
