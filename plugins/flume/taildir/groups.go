@@ -15,7 +15,7 @@ import (
 // A group is the files in one folder whose names match a pattern.
 type group struct {
 	dir     string
-	names   *regex.Regexp
+	names   *regex.Java
 	headers event.Record
 	// positions is the position file. To read it, or the files that go with it, would change them for ever.
 	positions string
@@ -59,7 +59,7 @@ func newGroup(path string) (g *group, err error) {
 	dir, pattern := filepath.Split(path)
 	g = new(group)
 	if g.dir, err = filepath.Abs(dir); err == nil {
-		g.names, err = regex.Compile(`\A(?:`+pattern+`)\z`, 0)
+		g.names, err = regex.CompileJava(pattern)
 	}
 	return g, err
 }
@@ -69,7 +69,7 @@ func (g *group) has(path string) bool {
 	if filepath.Dir(path) != g.dir || g.isOwn(name) {
 		return false
 	}
-	found, _ := g.names.Match([]byte(name))
+	found, _ := g.names.MatchWhole([]byte(name))
 	return found
 }
 
