@@ -1,5 +1,5 @@
 // Package elasticsearch indexes events in Elasticsearch 6 to 9 and OpenSearch.
-// Its five outputs are one implementation with different parameters.
+// Its six outputs are one implementation with different parameters.
 package elasticsearch
 
 import (
