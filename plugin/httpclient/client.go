@@ -95,6 +95,8 @@ type Request struct {
 	Body   Body        // may be nil
 	// Gzip, if set, is the gzip method that the body is compressed with.
 	Gzip *compress.Method
+	// Status, if set, receives the status of any answer.
+	Status *int
 }
 
 // Do sends r and gives the body of a 2xx answer to read, which may be nil and need not
@@ -132,6 +134,9 @@ func (c *Client) exchange(ctx context.Context, r Request, read func(io.Reader) e
 		return err
 	}
 	defer answer.Body.Close()
+	if r.Status != nil {
+		*r.Status = answer.StatusCode
+	}
 	switch {
 	case answer.StatusCode/100 != 2:
 		err = newStatusError(answer)
