@@ -25,3 +25,5 @@ func (f *formatter) Format(w *plugin.Encoder, _ *event.Event, r event.Record) er
 	w.Bytes = append(w.Bytes, f.ending...)
 	return nil
 }
+
+func (*formatter) Name() string { return "json" }

@@ -54,3 +54,5 @@ func (f *formatter) appendValue(dst, text []byte) []byte {
 		dst, text = append(append(dst, before...), f.replacement...), after
 	}
 }
+
+func (*formatter) Name() string { return "ltsv" }

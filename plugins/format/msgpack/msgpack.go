@@ -27,3 +27,5 @@ func (formatter) Format(w *plugin.Encoder, _ *event.Event, r event.Record) error
 	w.MessagePack(r)
 	return nil
 }
+
+func (formatter) Name() string { return "msgpack" }
