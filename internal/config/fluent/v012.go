@@ -39,6 +39,8 @@ func rewrites(section, plugin string) []func(oldSection) {
 		return list{oldSection.parse}
 	case "source exec":
 		return list{oldSection.extract, oldSection.parse, oldSection.textTimes}
+	case "source kafka", "source kafka_group":
+		return list{oldSection.kafkaParse}
 	case "filter stdout":
 		return list{oldSection.inject, oldSection.format}
 	case "parse multi_format":
@@ -52,6 +54,8 @@ func rewrites(section, plugin string) []func(oldSection) {
 		return list{oldSection.inject, oldSection.format, oldSection.flushMode}
 	case "file", "exec":
 		return list{oldSection.inject, oldSection.format, oldSection.dailyBuffer, oldSection.flushMode}
+	case "kafka", "kafka_buffered":
+		return list{oldSection.kafkaFormat, oldSection.buffer, oldSection.flushMode}
 	case "exec_filter":
 		return list{oldSection.pipes, oldSection.buffer, oldSection.textTimes, oldSection.flushMode}
 	case "copy", "roundrobin", "relabel", "rewrite_tag_filter", "record_modifier", "secondary_file":

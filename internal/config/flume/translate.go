@@ -75,6 +75,9 @@ func (t *translator) plugin(name, arg, alias string, c *component) *config.Secti
 	s := t.section(name, arg, c)
 	set(s, "@type", "flume_"+alias)
 	set(s, "@id", string(c.kind)+"-"+c.name)
+	if strings.HasPrefix(alias, "kafka") {
+		t.addJavaSecurity(s)
+	}
 	return s
 }
 
