@@ -7,6 +7,16 @@ import (
 	"github.com/runnel-log/runnel/internal/config"
 )
 
+// kafkaBlanks unsets the parameters that common configurations fill from variables which may be absent.
+// Taken at its word, an empty key would send everything to one partition.
+func (s oldSection) kafkaBlanks() {
+	for _, name := range []string{"default_partition_key", "default_message_key", "ack_timeout", "max_send_limit_bytes"} {
+		if p := s.Param(name); p != nil && p.State == config.Set && p.Value == "" {
+			p.State = config.Default
+		}
+	}
+}
+
 // kafkaFormat turns the output_data_type of the older Kafka outputs into a <format>.
 func (s oldSection) kafkaFormat() {
 	sub := s.delegated("format", "output_data_type")

@@ -55,7 +55,9 @@ func rewrites(section, plugin string) []func(oldSection) {
 	case "file", "exec":
 		return list{oldSection.inject, oldSection.format, oldSection.dailyBuffer, oldSection.flushMode}
 	case "kafka", "kafka_buffered":
-		return list{oldSection.kafkaFormat, oldSection.buffer, oldSection.flushMode}
+		return list{oldSection.kafkaBlanks, oldSection.kafkaFormat, oldSection.buffer, oldSection.flushMode}
+	case "kafka2", "rdkafka2":
+		return list{oldSection.kafkaBlanks, oldSection.buffer, oldSection.flushMode}
 	case "exec_filter":
 		return list{oldSection.pipes, oldSection.buffer, oldSection.textTimes, oldSection.flushMode}
 	case "copy", "roundrobin", "relabel", "rewrite_tag_filter", "record_modifier", "secondary_file":
