@@ -78,6 +78,7 @@ func (t *translator) plugin(name, arg, alias string, c *component) *config.Secti
 	if strings.HasPrefix(alias, "kafka") {
 		t.addJavaSecurity(s)
 	}
+	t.addGlobalSSL(s, c.kind)
 	return s
 }
 

@@ -237,15 +237,19 @@ func (s *source) forget(f file) {
 	delete(s.known, f.name)
 }
 
-// Measures implements [plugin.Measurer].
-func (s *source) Measures() []plugin.Measure {
+// Troubles implements [plugin.Troubled].
+func (s *source) Troubles() (troubles []plugin.Trouble) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var aside int64
+	count := map[stage]int{}
 	for _, p := range s.known {
-		if p.stage == setAside {
-			aside++
-		}
+		count[p.stage]++
 	}
-	return []plugin.Measure{{Name: "files_set_aside", Value: aside}}
+	if n := count[setAside]; n > 0 {
+		troubles = append(troubles, plugin.Trouble{Text: fmt.Sprintf("files in spoolDir that cannot be decoded, and are left unread: %d", n)})
+	}
+	if n := count[stuck]; n > 0 {
+		troubles = append(troubles, plugin.Trouble{Text: fmt.Sprintf("files in spoolDir that have been read, but cannot be marked: %d", n)})
+	}
+	return troubles
 }
