@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/runnel-log/runnel/lib/safefile"
 )
+
+// heading is the first line of the file, with the version of its format.
+const heading = "runnel ledger 1\n"
 
 // A Ledger is a map whose changes are appended to a file, one line of JSON each.
 // It is safe for concurrent use.
@@ -36,6 +40,10 @@ func Open[V any](path string) (*Ledger[V], error) {
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
+	}
+	text, known := bytes.CutPrefix(text, []byte(heading))
+	if !known && len(text) > 0 {
+		return nil, fmt.Errorf("%s does not start with %q: was it written by a later version?", path, heading)
 	}
 	for text := range bytes.Lines(text) {
 		var change line[V]
@@ -104,13 +112,13 @@ func (l *Ledger[V]) Sync() (err error) {
 }
 
 func (l *Ledger[V]) rewrite() (err error) {
-	var text bytes.Buffer
+	text := bytes.NewBufferString(heading)
 	for key, v := range l.values {
-		if err := json.NewEncoder(&text).Encode(line[V]{key, &v}); err != nil {
+		if err := json.NewEncoder(text).Encode(line[V]{key, &v}); err != nil {
 			return err
 		}
 	}
-	if err := safefile.Replace(l.path, 0o600, safefile.From(&text)); err != nil {
+	if err := safefile.Replace(l.path, 0o600, safefile.From(text)); err != nil {
 		return err
 	}
 	l.lines = len(l.values)
