@@ -3,7 +3,7 @@
 //
 // It follows the active NameNode, logs in with Kerberos, protects the wire as the cluster demands,
 // and writes around DataNodes that are dead but not yet declared so. It does not repair a pipeline that
-// breaks: such a [File] is finished, and [Client.RecoverLease] keeps all of it that was synced.
+// breaks: such a [File] is finished, and [Client.Reclaim] keeps all of it that was synced.
 package hdfs
 
 import (
@@ -40,6 +40,8 @@ type Client struct {
 	id    [16]byte
 	avoid shunned
 
+	recoveries recoveries
+
 	callMu sync.Mutex // one call at a time
 	conn   *rpcConn
 	active int // the index of the NameNode to try first
@@ -53,7 +55,7 @@ type Client struct {
 
 // New returns a client.
 func New(o Options) *Client {
-	if o.Kerberos == nil && o.Site.UsesKerberos() {
+	if o.Kerberos == nil && strings.EqualFold(o.Site.Get("hadoop.security.authentication"), "kerberos") {
 		o.Kerberos = new(kerberos.User)
 	}
 	if o.User = cmp.Or(o.User, os.Getenv("HADOOP_USER_NAME")); o.User == "" {
@@ -114,25 +116,6 @@ func (c *Client) Rename(ctx context.Context, from, to string) error {
 func (c *Client) Remove(ctx context.Context, path string) error {
 	_, err := c.call(ctx, "delete", about(path).withBool(2, false))
 	return err
-}
-
-// RecoverLease takes a file from its writer, alive or not, and starts to close it. It reports whether
-// that is done. Each call starts over, so wait with [Client.IsClosed] for a good while before the next.
-func (c *Client) RecoverLease(ctx context.Context, path string) (bool, error) {
-	answer, err := c.call(ctx, "recoverLease", about(path).withText(2, c.name))
-	return answer.bool(1), err
-}
-
-// IsClosed reports whether a file has no writer and its final length.
-func (c *Client) IsClosed(ctx context.Context, path string) (bool, error) {
-	answer, err := c.call(ctx, "isFileClosed", about(path))
-	return answer.bool(1), err
-}
-
-// Truncate shortens a closed file, and reports whether that is done. If not, the file is open until it is.
-func (c *Client) Truncate(ctx context.Context, path string, size int64) (bool, error) {
-	answer, err := c.call(ctx, "truncate", about(path).withInt(2, size).withText(3, c.name))
-	return answer.bool(1), err
 }
 
 // serverDefaults returns the cluster's FsServerDefaultsProto.

@@ -13,6 +13,9 @@ var (
 	ErrStandby = errors.New("the NameNode is not the active one")
 )
 
+// ErrNoAnswer matches the error of a call that a NameNode may have carried out all the same.
+var ErrNoAnswer = errors.New("no answer")
+
 // An Exception is a server's refusal.
 type Exception struct {
 	Class   string // without its package

@@ -49,6 +49,9 @@ func (c *Client) Create(ctx context.Context, path string, overwrite bool) (*File
 	answer, err := c.call(ctx, "create", about(path).with(2, message{}.withInt(1, 0o666&^umask)).withText(3, c.name).withInt(4, flags).withBool(5, true).
 		withInt(6, cmp.Or(c.Site.size("dfs.replication"), defaults.int(4))).withInt(7, cmp.Or(c.Site.size("dfs.blocksize"), defaults.int(1))).
 		with(9, message{}.withInt(1, 0o666)))
+	if e, refused := errors.AsType[*Exception](err); refused && e.Class == "UnknownCryptoProtocolVersionException" {
+		err = inEncryptionZone(path)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -80,12 +83,16 @@ func (c *Client) Append(ctx context.Context, path string) (*File, error) {
 func (c *Client) newFile(path string, status message) (*File, error) {
 	switch {
 	case status.get(15) != nil:
-		return nil, fmt.Errorf("%s is in an encryption zone, which runnel cannot write to", path)
+		return nil, inEncryptionZone(path)
 	case status.int(11) < chunkSize:
 		return nil, fmt.Errorf("the NameNode gives %s no block size", path)
 	}
 	c.countOpen(1)
 	return &File{client: c, path: path, id: status.int(13), blockSize: status.int(11), replication: int(status.int(10))}, nil
+}
+
+func inEncryptionZone(path string) error {
+	return fmt.Errorf("%s is in an encryption zone, which only the webhdfs output can write to", path)
 }
 
 // Replicas returns how many copies are being written (0 before the first write), and how many the file should have.

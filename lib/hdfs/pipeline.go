@@ -79,8 +79,10 @@ func (p *pipeline) write(data []byte) (int, error) {
 
 // sync returns once every node has all that was written on its disk. With last, the block ends there.
 func (p *pipeline) sync(last bool) error {
-	if err := p.await(0); err != nil {
-		return err
+	if last { // the nodes finalize the block on seeing its end, so all before must be sound
+		if err := p.await(0); err != nil {
+			return err
+		}
 	}
 	if err := p.send(p.sent, p.block.size, nil, nil, last, true); err != nil {
 		return err

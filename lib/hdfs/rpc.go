@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"os"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -35,7 +36,7 @@ func (c *Client) call(ctx context.Context, method string, request message) (mess
 	defer c.callMu.Unlock()
 	c.calls = (c.calls + 1) & math.MaxInt32
 	var errs []error
-	for attempt := int64(0); len(errs) < len(c.NameNodes); attempt++ {
+	for attempt, tried := int64(0), 0; tried < len(c.NameNodes) && ctx.Err() == nil; attempt++ {
 		reused := c.conn != nil
 		answer, err := c.ask(ctx, attempt, message{}.withText(1, method).withText(2, clientProtocol).withInt(3, 1), request)
 		if err == nil {
@@ -46,16 +47,13 @@ func (c *Client) call(ctx context.Context, method string, request message) (mess
 		if refused && c.conn != nil && !errors.Is(err, ErrStandby) {
 			return nil, err
 		}
-		if c.hangUp(); ctx.Err() != nil {
-			return nil, err
-		}
-		if timeout, _ := errors.AsType[net.Error](err); reused && !refused && (timeout == nil || !timeout.Timeout()) {
-			continue // it may only have hung up on an idle connection
-		}
+		c.hangUp()
 		errs = append(errs, err)
-		c.active = (c.active + 1) % len(c.NameNodes)
+		if onlyIdle := reused && !refused && !errors.Is(err, os.ErrDeadlineExceeded); !onlyIdle { // a NameNode hangs up on those
+			c.active, tried = (c.active+1)%len(c.NameNodes), tried+1
+		}
 	}
-	return nil, errors.Join(errs...)
+	return nil, errors.Join(append(errs, ctx.Err())...)
 }
 
 func (c *Client) hangUp() {
@@ -75,7 +73,11 @@ func (c *Client) ask(ctx context.Context, attempt int64, header, request message
 	if err := c.conn.send(c.calls, attempt, header, request); err != nil {
 		return nil, err
 	}
-	return c.conn.receive(c.calls)
+	answer, err := c.conn.receive(c.calls)
+	if err != nil && !errors.As(err, new(*Exception)) {
+		err = fmt.Errorf("%w: %w", ErrNoAnswer, err)
+	}
+	return answer, err
 }
 
 // limit gives the next exchange on conn its time, which ends early with ctx. Call the result after the exchange.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -18,12 +17,13 @@ import (
 type Site map[string]string
 
 // LoadSite reads each of the two files from the first folder that has it: dir, $HADOOP_CONF_DIR,
-// then etc/hadoop and conf in $HADOOP_HOME. Neither need exist.
+// etc/hadoop and conf in $HADOOP_HOME, then the folder of Hadoop's packages. Neither need exist.
 func LoadSite(dir string) (Site, error) {
 	dirs := []string{dir, os.Getenv("HADOOP_CONF_DIR")}
 	if home := os.Getenv("HADOOP_HOME"); home != "" {
 		dirs = append(dirs, filepath.Join(home, "etc", "hadoop"), filepath.Join(home, "conf"))
 	}
+	dirs = append(dirs, "/etc/hadoop/conf")
 	site := Site{}
 	for _, name := range []string{"core-site.xml", "hdfs-site.xml"} {
 		for _, dir := range dirs {
@@ -52,11 +52,13 @@ func (s Site) read(path string, depth int) error {
 	defer file.Close()
 	var content struct {
 		Items []struct {
-			XMLName  xml.Name
-			Name     string    `xml:"name"`
-			Value    string    `xml:"value"`
-			Href     string    `xml:"href,attr"`
-			Fallback *struct{} `xml:"fallback"`
+			XMLName        xml.Name
+			Name           string    `xml:"name"`
+			Value          string    `xml:"value"`
+			NameAttribute  string    `xml:"name,attr"`
+			ValueAttribute string    `xml:"value,attr"`
+			Href           string    `xml:"href,attr"`
+			Fallback       *struct{} `xml:"fallback"`
 		} `xml:",any"`
 	}
 	decoder := xml.NewDecoder(file)
@@ -66,7 +68,7 @@ func (s Site) read(path string, depth int) error {
 	}
 	for _, item := range content.Items {
 		if item.XMLName.Local != "include" {
-			s[strings.TrimSpace(item.Name)] = strings.TrimSpace(item.Value)
+			s[strings.TrimSpace(cmp.Or(item.Name, item.NameAttribute))] = strings.TrimSpace(cmp.Or(item.Value, item.ValueAttribute))
 			continue
 		}
 		included := strings.TrimPrefix(item.Href, "file:")
@@ -115,35 +117,4 @@ func (s Site) size(name string) int64 {
 		n <<= 10 * (1 + strings.IndexByte("kmg", text[len(text)-1]))
 	}
 	return max(n, 0)
-}
-
-// DefaultFS returns the URI that paths without a scheme belong to.
-func (s Site) DefaultFS() string {
-	return cmp.Or(s.Get("fs.defaultFS"), s.Get("fs.default.name"), "file:///")
-}
-
-// UsesKerberos reports whether the cluster demands it.
-func (s Site) UsesKerberos() bool {
-	return strings.EqualFold(s.Get("hadoop.security.authentication"), "kerberos")
-}
-
-// NameNodes returns the addresses behind the authority of a URI: a name service, or a host with or without its port.
-func (s Site) NameNodes(authority string) (addresses []string) {
-	const key = "dfs.namenode.rpc-address."
-	for id := range strings.SplitSeq(s.Get("dfs.ha.namenodes."+authority), ",") {
-		if address := s.Get(key + authority + "." + strings.TrimSpace(id)); address != "" {
-			addresses = append(addresses, withPort(address))
-		}
-	}
-	if addresses == nil {
-		return []string{withPort(cmp.Or(s.Get(key+authority), authority))}
-	}
-	return addresses
-}
-
-func withPort(address string) string {
-	if _, _, err := net.SplitHostPort(address); err == nil {
-		return address
-	}
-	return net.JoinHostPort(strings.Trim(address, "[]"), "8020")
 }

@@ -28,6 +28,8 @@ const loginLife = 10 * time.Minute
 type User struct {
 	Principal string // if empty, the keytab's first
 	Keytab    string // if empty, the tickets are in $KRB5CCNAME or /tmp/krb5cc_UID
+	// Host returns what _HOST stands for in Principal. It may be nil.
+	Host func() string
 
 	mu     sync.Mutex
 	client *client.Client
@@ -109,6 +111,9 @@ func (u *User) logIn() (*client.Client, error) {
 		return nil, fmt.Errorf("%s is not a keytab", u.Keytab)
 	}
 	name, realm, _ := strings.Cut(cmp.Or(u.Principal, keys.Entries[0].Principal.String()), "@")
+	if service, found := strings.CutSuffix(name, "/_HOST"); found && u.Host != nil {
+		name = service + "/" + strings.ToLower(u.Host())
+	}
 	c := client.NewWithKeytab(name, cmp.Or(realm, realms.LibDefaults.DefaultRealm), keys, realms, noFAST)
 	return c, c.Login()
 }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/runnel-log/runnel/lib/hadoopio"
 	"github.com/runnel-log/runnel/lib/hdfs"
 	"github.com/runnel-log/runnel/plugin"
@@ -21,6 +23,7 @@ const (
 	pieceSize = 256 << 10 // how much a file gathers before it compresses and sends
 	mostHeld  = 4 << 20   // how much all files gather together
 
+	mostSyncs     = 32 // files that wait for their disks at once
 	mostThinRolls = 30
 )
 
@@ -145,10 +148,10 @@ func (s *sink) begin(ctx context.Context, b *bucket) error {
 			b.file = f
 			s.prepare(b, f)
 			return nil
-		case !mayHaveCreated(err):
-			s.journal.Delete(s.root + f.path)
-		default:
+		case errors.Is(err, hdfs.ErrNoAnswer):
 			s.leftovers.add(f.path)
+		default:
+			s.journal.Delete(s.root + f.path)
 		}
 		if inUse := errors.Is(err, fs.ErrExist) || errors.Is(err, hdfs.ErrLeased); !inUse || taken == mostTaken {
 			return err
@@ -166,11 +169,11 @@ func (s *sink) prepare(b *bucket, f *file) {
 		_ = f.stream.Start(&f.gathered)
 		s.held += len(f.gathered)
 	}
-	f.timer = time.AfterFunc(time.Hour, func() { // commit sets it right
+	f.timer = time.AfterFunc(time.Hour, func() { // rest sets it right
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if b.file == f && s.due(f) <= 0 {
-			s.discard(context.Background(), b)
+			s.discard(s.life, b)
 		}
 	})
 }
@@ -215,31 +218,39 @@ func (s *sink) reclaim(f *file) {
 	s.held, f.gathered = s.held-len(f.gathered), nil
 }
 
-// sync makes all events in b's file safe, or else retires that. It reports whether the file is still open.
-func (s *sink) sync(ctx context.Context, b *bucket) bool {
-	f := b.file
-	if f == nil || len(f.unsafe) == 0 {
-		return f != nil
+// sync makes all events in the buckets' files safe, or else retires those.
+func (s *sink) sync(ctx context.Context, buckets ...*bucket) {
+	var syncs errgroup.Group
+	syncs.SetLimit(mostSyncs)
+	errs := make([]error, len(buckets))
+	for i, b := range buckets {
+		if f := b.file; f != nil && len(f.unsafe) > 0 {
+			before := len(f.gathered)
+			_ = f.stream.Flush(&f.gathered)
+			s.held += len(f.gathered) - before
+			if errs[i] = s.send(ctx, f); errs[i] == nil {
+				syncs.Go(func() error {
+					errs[i] = f.Sync(ctx)
+					return nil
+				})
+			}
+		}
 	}
-	before := len(f.gathered)
-	_ = f.stream.Flush(&f.gathered)
-	s.held += len(f.gathered) - before
-	err := s.send(ctx, f)
-	if err == nil {
-		err = f.Sync(ctx)
+	_ = syncs.Wait() // the errors are in errs
+	for i, b := range buckets {
+		switch f := b.file; {
+		case errs[i] != nil:
+			s.retire(b, errs[i])
+		case f != nil && len(f.unsafe) > 0:
+			f.Length, f.unsafe = f.written, f.unsafe[:0]
+			s.journal.Set(s.root+f.path, f.record)
+		}
 	}
-	if err != nil {
-		s.retire(b, err)
-		return false
-	}
-	f.Length, f.unsafe = f.written, f.unsafe[:0]
-	s.journal.Set(s.root+f.path, f.record)
-	return true
 }
 
-// commit ends a chunk for b.
-func (s *sink) commit(ctx context.Context, b *bucket) {
-	if b.touched = false; !s.sync(ctx, b) {
+// rest ends a chunk for b: it sets the timer, and looks at the replicas.
+func (s *sink) rest(b *bucket) {
+	if b.touched = false; b.file == nil {
 		return
 	}
 	f := b.file
@@ -256,7 +267,7 @@ func (s *sink) commit(ctx context.Context, b *bucket) {
 
 // finish closes and renames b's file, if it has one.
 func (s *sink) finish(ctx context.Context, b *bucket) {
-	if !s.sync(ctx, b) {
+	if s.sync(ctx, b); b.file == nil {
 		return
 	}
 	f := b.file

@@ -3,7 +3,6 @@ package hdfs
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"strings"
@@ -21,7 +20,7 @@ import (
 // Config holds the parameters.
 type Config struct {
 	Path    string `param:"hdfs.path,required" doc:"The folder for the files, with escapes: under hdfs://host:port, hdfs://nameservice or file://, or else in Hadoop's default file system."`
-	ConfDir string `param:"hdfs.confDir" doc:"Where to look for core-site.xml and hdfs-site.xml before HADOOP_CONF_DIR and HADOOP_HOME. An agent's default is its --conf folder."`
+	ConfDir string `param:"hdfs.confDir" doc:"Where to look for core-site.xml and hdfs-site.xml before HADOOP_CONF_DIR, HADOOP_HOME and /etc/hadoop/conf. An agent's default is its --conf folder."`
 
 	Prefix           string     `param:"hdfs.filePrefix" default:"FlumeData" doc:"What the names start with, with escapes. A dot and a number follow."`
 	Suffix           string     `param:"hdfs.fileSuffix" doc:"What the names end in. The default is the codec's extension."`
@@ -141,55 +140,25 @@ func (c *Config) locate(env plugin.Env) (files fileSystem, root, folder string, 
 	if err != nil {
 		return nil, "", "", err
 	}
-	scheme, authority, folder := splitURI(c.Path)
-	usualScheme, usualAuthority, _ := splitURI(site.DefaultFS())
-	if scheme = cmp.Or(scheme, usualScheme); scheme == usualScheme {
-		authority = cmp.Or(authority, usualAuthority)
-	}
+	at := site.Locate(c.Path)
 	var home string
-	switch {
-	case scheme == "file":
+	if at.Scheme == "file" {
 		if !strings.HasPrefix(c.Path, "file:") {
 			env.Warn("hdfs.path", "is on the local disk, since no core-site.xml names another default file system")
 		}
 		files, root = localFiles{env.System()}, "file://"
 		home, err = os.Getwd()
-	case scheme != "hdfs":
-		err = fmt.Errorf("runnel writes to hdfs:// and file://, not to %s://", scheme)
-	case authority == "":
-		err = errors.New("it names no NameNode, and no core-site.xml does: write hdfs://host:port/, or set HADOOP_CONF_DIR")
-	case strings.Contains(authority, "%"):
-		err = errors.New("escapes cannot choose the server")
-	default:
-		client := hdfs.New(hdfs.Options{NameNodes: site.NameNodes(authority), Site: site, ProxyUser: c.ProxyUser, Kerberos: c.login(), Timeout: c.CallTimeout.Duration()})
-		files, root, home = remoteFiles{client}, "hdfs://"+authority, client.Home()
+	} else {
+		options := hdfs.Options{Site: site, ProxyUser: c.ProxyUser, Timeout: c.CallTimeout.Duration()}
+		if c.Principal != "" {
+			options.Kerberos = &kerberos.User{Principal: c.Principal, Keytab: c.Keytab, Host: escape.CanonicalHostName}
+		}
+		options.NameNodes, err = site.NameNodes(at)
+		client := hdfs.New(options)
+		files, root, home = remoteFiles{client}, "hdfs://"+at.Authority, client.Home()
 	}
-	if !path.IsAbs(folder) {
-		folder = strings.ReplaceAll(home, "%", "%%") + "/" + folder
+	if !path.IsAbs(at.Path) {
+		at.Path = strings.ReplaceAll(home, "%", "%%") + "/" + at.Path
 	}
-	return files, root, path.Clean(folder), err
-}
-
-func (c *Config) login() *kerberos.User {
-	if c.Principal == "" {
-		return nil
-	}
-	principal := c.Principal
-	if before, after, found := strings.Cut(principal, "/_HOST"); found {
-		principal = before + "/" + strings.ToLower(escape.CanonicalHostName()) + after
-	}
-	return &kerberos.User{Principal: principal, Keytab: c.Keytab}
-}
-
-// splitURI reads a path as Hadoop does, to which % is not special.
-func splitURI(uri string) (scheme, authority, rest string) {
-	rest = uri
-	if before, after, found := strings.Cut(uri, ":"); found && !strings.Contains(before, "/") {
-		scheme, rest = strings.ToLower(before), after
-	}
-	if after, found := strings.CutPrefix(rest, "//"); found {
-		authority, rest, _ = strings.Cut(after, "/")
-		rest = "/" + rest
-	}
-	return scheme, authority, rest
+	return files, root, path.Clean(at.Path), err
 }

@@ -19,8 +19,7 @@ type fileSystem interface {
 	create(ctx context.Context, path string) (handle, error)
 	Size(ctx context.Context, path string) (int64, error)
 	IsEmpty(ctx context.Context, path string) (bool, error)
-	IsClosed(ctx context.Context, path string) (bool, error)
-	RecoverLease(ctx context.Context, path string) (bool, error)
+	Reclaim(ctx context.Context, path string) (bool, error)
 	Truncate(ctx context.Context, path string, size int64) (bool, error)
 	Rename(ctx context.Context, from, to string) error
 	Remove(ctx context.Context, path string) error
@@ -92,10 +91,9 @@ func (localFiles) Rename(_ context.Context, from, to string) error {
 	return safefile.SyncDir(filepath.Dir(to))
 }
 
-func (localFiles) Remove(_ context.Context, path string) error        { return os.Remove(path) }
-func (localFiles) IsClosed(context.Context, string) (bool, error)     { return true, nil }
-func (localFiles) RecoverLease(context.Context, string) (bool, error) { return true, nil }
-func (localFiles) Close()                                             {}
+func (localFiles) Remove(_ context.Context, path string) error   { return os.Remove(path) }
+func (localFiles) Reclaim(context.Context, string) (bool, error) { return true, nil }
+func (localFiles) Close()                                        {}
 
 type localFile struct{ file *os.File }
 

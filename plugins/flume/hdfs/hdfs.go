@@ -44,6 +44,8 @@ type sink struct {
 
 	journal   *ledger.Ledger[record]
 	leftovers *leftovers
+	life      context.Context // of the closing of files, which outlasts Write
+	abandon   context.CancelFunc
 
 	mu      sync.Mutex
 	buckets map[string]*bucket
@@ -96,6 +98,7 @@ func (s *sink) Open() (err error) {
 	if s.journal, err = ledger.Open[record](path); err != nil {
 		return fmt.Errorf("reading the journal of open files: %w", err)
 	}
+	s.life, s.abandon = context.WithCancel(context.Background())
 	s.leftovers = startRecovery(s)
 	return nil
 }
@@ -104,12 +107,12 @@ func (s *sink) Open() (err error) {
 const closeTime = 20 * time.Second
 
 func (s *sink) Close() error {
+	defer s.abandon()
+	defer time.AfterFunc(closeTime, s.abandon).Stop()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), closeTime)
-	defer cancel()
 	for _, b := range s.buckets {
-		s.discard(ctx, b)
+		s.discard(s.life, b)
 	}
 	s.leftovers.stop()
 	s.files.Close()
@@ -158,8 +161,9 @@ func (s *sink) Write(ctx context.Context, c plugin.Chunk) error {
 	for ; next < c.Len(); next++ {
 		s.failures = append(s.failures, plugin.Failure{Index: next, Err: err})
 	}
+	s.sync(ctx, s.touched...)
 	for _, b := range s.touched {
-		s.commit(ctx, b)
+		s.rest(b)
 	}
 	failures := s.failures
 	clear(s.touched)

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/runnel-log/runnel/lib/hdfs"
 )
 
 // A record is what the journal knows of a file that has its in-use name.
@@ -19,12 +16,6 @@ type record struct {
 	Suffix  string `json:"suffix,omitempty"`
 	Created bool   `json:"created,omitempty"` // until then, a file of that name may be another agent's
 	Length  int64  `json:"length,omitempty"`  // no event beyond it has left the channel
-}
-
-// mayHaveCreated reports whether an error leaves it open if the file was made.
-func mayHaveCreated(err error) bool {
-	failure, network := errors.AsType[*net.OpError](err)
-	return (!network || failure.Op != "dial") && !errors.As(err, new(*hdfs.Exception)) && !errors.As(err, new(*fs.PathError))
 }
 
 // publish gives a closed file its final name or, if another agent has used that, one like it.
@@ -51,14 +42,7 @@ type leftovers struct {
 	wake   chan struct{}
 
 	addedMu sync.Mutex
-	added   []*leftover
-}
-
-type leftover struct {
-	path string
-	// Starting a recovery interrupts the last, so each gets twice as long as the one before.
-	patience time.Duration
-	restart  time.Time
+	added   []string
 }
 
 func startRecovery(s *sink) *leftovers {
@@ -78,7 +62,7 @@ func startRecovery(s *sink) *leftovers {
 func (l *leftovers) add(path string) {
 	l.addedMu.Lock()
 	defer l.addedMu.Unlock()
-	l.added = append(l.added, &leftover{path: path, patience: 5 * time.Second})
+	l.added = append(l.added, path)
 	select {
 	case l.wake <- struct{}{}:
 	default:
@@ -92,7 +76,7 @@ func (l *leftovers) stop() {
 
 func (l *leftovers) run(ctx context.Context) {
 	defer close(l.done)
-	var waiting []*leftover
+	var waiting []string
 	for {
 		var again <-chan time.Time
 		if len(waiting) > 0 {
@@ -108,52 +92,46 @@ func (l *leftovers) run(ctx context.Context) {
 		round := append(waiting, l.added...) //nolint:gocritic // waiting is built anew
 		waiting, l.added = nil, nil
 		l.addedMu.Unlock()
-		for _, f := range round {
-			done, err := l.advance(ctx, f)
+		for _, path := range round {
+			done, err := l.advance(ctx, path)
 			switch {
 			case errors.Is(err, fs.ErrNotExist): // never made, or renamed with the answer lost
-				l.journal.Delete(l.root + f.path)
+				l.journal.Delete(l.root + path)
 			case err != nil && ctx.Err() == nil:
-				l.log.Warn("a file cannot be recovered yet", "path", f.path, "error", err)
+				l.log.Warn("a file cannot be recovered yet", "path", path, "error", err)
 				fallthrough
 			case !done:
-				waiting = append(waiting, f)
+				waiting = append(waiting, path)
 			}
 		}
 	}
 }
 
 // advance takes the recovery of a file as far as it can go now.
-func (l *leftovers) advance(ctx context.Context, f *leftover) (done bool, err error) {
-	r, _ := l.journal.Get(l.root + f.path)
+func (l *leftovers) advance(ctx context.Context, path string) (done bool, err error) {
+	r, _ := l.journal.Get(l.root + path)
 	if r.Length == 0 {
-		return l.remove(ctx, f.path, r)
+		return l.remove(ctx, path, r)
 	}
-	closed, err := l.files.IsClosed(ctx, f.path)
-	if err == nil && !closed && time.Now().After(f.restart) {
-		if closed, err = l.files.RecoverLease(ctx, f.path); err == nil {
-			f.restart, f.patience = time.Now().Add(f.patience), min(2*f.patience, time.Minute)
-		}
-	}
+	closed, err := l.files.Reclaim(ctx, path)
 	if !closed {
 		return false, err
 	}
-	size, err := l.files.Size(ctx, f.path)
+	size, err := l.files.Size(ctx, path)
 	switch {
 	case err != nil:
 		return false, err
 	case size < r.Length:
-		l.log.Error("the file system has lost events that it had synced", "path", f.path, "synced_bytes", r.Length, "bytes", size)
+		l.log.Error("the file system has lost events that it had synced", "path", path, "synced_bytes", r.Length, "bytes", size)
 	case size > r.Length:
-		if closed, err = l.files.Truncate(ctx, f.path, r.Length); !closed {
-			f.restart = time.Now().Add(f.patience)
+		if closed, err = l.files.Truncate(ctx, path, r.Length); !closed {
 			return false, err
 		}
 	}
-	if err := l.publish(ctx, f.path, r); err != nil {
+	if err := l.publish(ctx, path, r); err != nil {
 		return false, err
 	}
-	l.log.Info("recovered a file that was left open", "path", f.path, "bytes", min(size, r.Length))
+	l.log.Info("recovered a file that was left open", "path", path, "bytes", min(size, r.Length))
 	return true, nil
 }
 
