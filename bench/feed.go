@@ -21,10 +21,14 @@ type feeder func(r *rig, events [][]byte) (feed func() error)
 
 // files spreads the events over n files and moves those into the tailed folder.
 func files(n int) feeder {
+	return namedFiles(n, func(i int) string { return fmt.Sprintf("app%d.log", i) })
+}
+
+func namedFiles(n int, name func(int) string) feeder {
 	return func(r *rig, events [][]byte) func() error {
 		var names []string
 		for part := range slices.Chunk(events, (len(events)+n-1)/n) {
-			names = append(names, fmt.Sprintf("app%d.log", len(names)))
+			names = append(names, name(len(names)))
 			check(os.WriteFile(r.path("staged", names[len(names)-1]), bytes.Join(part, nil), 0o644))
 		}
 		return func() (err error) {

@@ -37,6 +37,7 @@ func main() {
 	only := flag.String("run", "", "run only the workloads whose name matches this regexp")
 	configs := flag.String("configs", "", "folder to read configurations from, in place of the built-in ones")
 	faults := flag.Bool("faults", false, "count events lost under faults, in place of timing")
+	kubernetes := flag.Bool("kubernetes", false, "measure what kubernetes_metadata adds to containers-es, in place of the other workloads")
 	var opt options
 	flag.Float64Var(&opt.scale, "scale", 1, "multiplies the number of events")
 	flag.IntVar(&opt.runs, "runs", 3, "runs of each workload; the one with the median CPU time is reported")
@@ -67,6 +68,10 @@ func main() {
 		launcher, err := filepath.Abs(*flume)
 		check(err)
 		check(timeAgents(opt, launcher))
+		return
+	}
+	if *kubernetes {
+		check(timeMetadata(opt))
 		return
 	}
 	if len(opt.collectors) == 0 || opt.goals && (*runnel == "" || *fluentBit == "") {
