@@ -24,8 +24,8 @@ func Expand(pattern string) ([]string, error) {
 	return p.Expand(nil)
 }
 
-// Expand returns the paths that match, sorted and each once. Folders that are missing or
-// forbidden hold no match. After any other failure it returns what it found, and the error.
+// Expand returns the paths that match, sorted and each once. Folders that are missing hold no match, nor do
+// forbidden ones if there is a match elsewhere. After any other failure it returns what it found, and the error.
 //
 // If watch is not nil, it is called with each folder in which a new entry could
 // change the result, before that folder is read.
@@ -34,14 +34,17 @@ func (p *Pattern) Expand(watch func(dir string)) ([]string, error) {
 	for _, segments := range p.alternatives {
 		w.walk("", segments)
 	}
+	if len(w.found) == 0 && w.err == nil {
+		return nil, w.forbidden
+	}
 	slices.Sort(w.found)
 	return slices.Compact(w.found), w.err
 }
 
 type walker struct {
-	watch func(dir string)
-	found []string
-	err   error
+	watch          func(dir string)
+	found          []string
+	err, forbidden error
 }
 
 // walk matches segments below prefix, which is empty or ends in a slash.
@@ -124,8 +127,9 @@ func (w *walker) succeeded(err error) bool {
 	switch {
 	case err == nil:
 		return true
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission),
-		errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ELOOP), errors.Is(err, syscall.ENAMETOOLONG):
+	case errors.Is(err, fs.ErrPermission):
+		w.forbidden = err
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ELOOP), errors.Is(err, syscall.ENAMETOOLONG):
 	case w.err == nil:
 		w.err = err
 	}

@@ -22,9 +22,10 @@ func (f *Follower) scan() {
 	clear(f.realDirs)
 	f.watcher.beginScan()
 	paths, err := f.Finder.Find(func(dir string) { f.watcher.addSearched(f.realDir(dir), dir) })
-	if f.scanFailure = err; err != nil {
+	if err != nil && (f.scanFailure == nil || err.Error() != f.scanFailure.Error()) {
 		f.Log.Warn("cannot list all files", "error", err)
 	}
+	f.scanFailure = err
 	for _, path := range paths {
 		if t := f.trails[path]; t == nil {
 			f.inspect(f.startTrail(path))

@@ -45,7 +45,7 @@ func (f *Follower) publish() {
 		hinder("cannot read %d more files", more)
 	}
 	if f.scanFailure != nil {
-		hinder("cannot list all files: %v", f.scanFailure)
+		hinder("cannot look for its files: %v", f.scanFailure)
 	}
 	if f.saveFailure != nil {
 		hinder("cannot save positions: %v", f.saveFailure)
