@@ -1,14 +1,24 @@
 package plugin
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/runnel-log/runnel/event"
 )
 
 // An Input brings events in.
 type Input = Runner
+
+// A Backfiller is an input that can also read a file once, from start to end. It is neither opened nor run for that.
+type Backfiller interface {
+	// Follows reports whether the input would follow a file at an absolute path.
+	Follows(path string) bool
+	// Backfill emits what content holds as if it had been read from path. It returns once all of that has been routed.
+	Backfill(ctx context.Context, out Emitter, path string, content io.Reader) error
+}
 
 // An Emitter leads into the router.
 type Emitter interface {

@@ -75,7 +75,11 @@ func (c Collector) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // Open sends a request, and returns the body of the answer. A refusal is an error with the collector's words.
 func (c Collector) Open(ctx context.Context, method, path string, query url.Values) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://runnel"+path+"?"+query.Encode(), nil)
+	return c.send(ctx, method, path, query, nil)
+}
+
+func (c Collector) send(ctx context.Context, method, path string, query url.Values, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://runnel"+path+"?"+query.Encode(), body)
 	if err != nil {
 		return nil, err
 	}

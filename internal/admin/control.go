@@ -111,6 +111,7 @@ func controlHandler(e *engine.Engine, id Identity) http.Handler {
 		e.Flush()
 		return struct{}{}, nil
 	})
+	answer("POST /send", func(r *http.Request) (any, error) { return struct{}{}, inject(e, r) })
 	mux.Handle("GET /tap", TapHandler(e))
 	return mux
 }

@@ -29,6 +29,8 @@ func (p Program) commands() []command {
 		// While it runs.
 		{"status", "say what each plugin is doing, and what is wrong", status},
 		{"top", "show the same, live", top},
+		{"send", "send events from standard input, as fluent-cat does", send},
+		{"backfill", "read old log files through a source, once", p.backfill},
 		{"dead-letters", "see and replay the events that ended nowhere", p.deadLetters},
 
 		// After it has run.

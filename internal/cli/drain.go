@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/runnel-log/runnel/internal/engine"
@@ -43,12 +40,8 @@ func (p Program) loadOffline(flags locator, level slog.Level) (o offline, err er
 
 // drain delivers what is buffered until it is interrupted or, if timeout is not 0, that has passed. Then it stops the engine.
 func (o offline) drain(timeout time.Duration) (delivered, left int64, err error) {
-	ctx, cancel := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	ctx, cancel := untilInterrupted(timeout)
 	defer cancel()
-	if timeout > 0 {
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
 	o.Drain(ctx)
 	err = o.Stop()
 	for _, s := range o.Status() {

@@ -42,6 +42,7 @@ type Config struct {
 	Report *config.Report
 
 	path  string
+	aside string            // see Plan.SetAside
 	trees []*config.Section // one for each worker
 }
 
@@ -114,7 +115,11 @@ func (c *Config) stateRoot() (state.Root, error) {
 		}
 	}
 	visit(c.trees[0])
-	return state.Find(c.path, c.System.RootDir, positionFiles)
+	root, err := state.Find(c.path, c.System.RootDir, positionFiles)
+	if c.aside != "" {
+		root = root.Aside(c.aside)
+	}
+	return root, err
 }
 
 func (s System) dirMode() fs.FileMode { return fs.FileMode(s.DirPermission) }

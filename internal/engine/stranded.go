@@ -10,7 +10,7 @@ import (
 
 // reportStranded names the events in the state folder that no plugin claims, and tidies away folders without any.
 func (e *Engine) reportStranded() {
-	if !e.hasRoot {
+	if !e.hasRoot || e.config.aside != "" {
 		return
 	}
 	for _, folder := range e.root.Folders() {

@@ -82,6 +82,11 @@ func exists(path string) bool {
 // Scope returns the folder of this configuration.
 func (r Root) Scope() string { return filepath.Join(r.Path, r.scope) }
 
+// Aside returns a scope beside r's that shares no folder with it.
+func (r Root) Aside(name string) Root {
+	return Root{Path: r.Path, scope: r.scope + "-" + readable(name)}
+}
+
 // Covers reports whether a folder is this configuration's, and not that of another which shares the root.
 func (r Root) Covers(f Folder) bool {
 	scope := filepath.Base(filepath.Dir(f.Path))

@@ -41,15 +41,23 @@ func withoutInfix(name string) []string {
 	return originals
 }
 
+// Originals returns the paths that a rotation could have moved to path.
+func Originals(path string) (paths []string) {
+	dir, name := filepath.Split(path)
+	for _, original := range append(withoutSuffix(name), withoutInfix(name)...) {
+		paths = append(paths, dir+original)
+	}
+	return paths
+}
+
 func hasSuffixOn(name, original string) bool { return slices.Contains(withoutSuffix(name), original) }
 func hasInfixOn(name, original string) bool  { return slices.Contains(withoutInfix(name), original) }
 
 // originalsOf returns the trails whose files a rotation could move to path.
 func (f *Follower) originalsOf(path string) []*trail {
 	var trails []*trail
-	dir, name := filepath.Split(path)
-	for _, original := range append(withoutSuffix(name), withoutInfix(name)...) {
-		trails = append(trails, f.byPlace[dir+original]...)
+	for _, original := range Originals(path) {
+		trails = append(trails, f.byPlace[original]...)
 	}
 	return trails
 }

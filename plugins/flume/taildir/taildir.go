@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -101,6 +102,14 @@ func (s *source) Close() error {
 		return nil
 	}
 	return errors.Join(s.follower.Close(), s.positions.Close())
+}
+
+// Follows implements [plugin.Backfiller].
+func (s *source) Follows(path string) bool { return s.groups.Matches(path) }
+
+// Backfill implements [plugin.Backfiller].
+func (s *source) Backfill(ctx context.Context, out plugin.Emitter, path string, content io.Reader) error {
+	return follow.ReadOnce(ctx, follow.Options{NewConsumer: s.consumer, Log: s.env.Log(), CountDropped: s.env.CountDropped}, out, path, content)
 }
 
 func (s *source) consumer(path string) follow.Consumer { return s.consumerIn(s.groups.of(path), path) }

@@ -2,9 +2,12 @@
 package tail
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -37,7 +40,7 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 	return &input{Config: c, env: env, finder: finder}, nil
 }
 
-func (in *input) Open() error {
+func (in *input) options() follow.Options {
 	records := newReader(in.env, &in.Config)
 	options := follow.Options{
 		Finder:       in.finder,
@@ -62,6 +65,11 @@ func (in *input) Open() error {
 	if in.BytesPerSecond > 0 || in.Group != nil {
 		options.NewThrottle = in.newThrottle
 	}
+	return options
+}
+
+func (in *input) Open() error {
+	options := in.options()
 	var last *follow.State
 	switch {
 	case in.PosFile != "":
@@ -103,4 +111,24 @@ func (in *input) Close() error {
 		err = errors.Join(err, in.posFile.Close())
 	}
 	return err
+}
+
+// Follows implements [plugin.Backfiller].
+func (in *input) Follows(path string) bool { return in.spelling(path) != "" }
+
+// spelling returns an absolute path as the input's patterns would find it, or "" if they would not.
+func (in *input) spelling(path string) string {
+	here, _ := os.Getwd() // without it, no relative pattern finds anything
+	relative, _ := filepath.Rel(here, path)
+	for _, spelt := range []string{path, relative, "./" + relative} {
+		if in.finder.Matches(spelt) {
+			return spelt
+		}
+	}
+	return ""
+}
+
+// Backfill implements [plugin.Backfiller].
+func (in *input) Backfill(ctx context.Context, out plugin.Emitter, path string, content io.Reader) error {
+	return follow.ReadOnce(ctx, in.options(), out, cmp.Or(in.spelling(path), path), content)
 }
