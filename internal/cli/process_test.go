@@ -34,7 +34,7 @@ type user struct {
 // newUser saves a configuration as fluent.conf, which commands read by default.
 func newUser(t *testing.T, config string) *user {
 	dir := t.TempDir()
-	u := &user{t, dir, []string{actAsRunnel + "=1", "FLUENT_CONF=fluent.conf", "HOME=" + dir, "XDG_STATE_HOME=", "STATE_DIRECTORY=", "XDG_RUNTIME_DIR=" + dir}}
+	u := &user{t, dir, []string{actAsRunnel + "=1", "FLUENT_CONF=fluent.conf", "HOME=" + dir, "XDG_STATE_HOME=", "STATE_DIRECTORY=", "RUNTIME_DIRECTORY=" + dir}}
 	u.save("fluent.conf", config)
 	return u
 }

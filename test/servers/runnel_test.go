@@ -42,7 +42,7 @@ func (c *collector) command(t testing.TB, args ...string) *exec.Cmd {
 	must(t, err)
 	cmd := exec.Command(binary, append(args, "-c", "fluent.conf")...)
 	cmd.Dir = c.dir
-	cmd.Env = append(os.Environ(), "TZ=UTC", "STATE_DIRECTORY="+filepath.Join(c.dir, "state"))
+	cmd.Env = append(os.Environ(), "TZ=UTC", "STATE_DIRECTORY="+filepath.Join(c.dir, "state"), "RUNTIME_DIRECTORY="+c.dir)
 	return cmd
 }
 
