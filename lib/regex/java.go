@@ -19,6 +19,7 @@ func CompileJava(pattern string) (*Java, error) {
 	if re.Regexp, err = fromTree(tree, pattern, 0); err != nil {
 		return nil, err
 	}
+	re.java = true
 	if re.whole, err = fromTree(tree.Anchored(), pattern, 0); err != nil {
 		return nil, err
 	}

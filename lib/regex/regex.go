@@ -36,6 +36,7 @@ var ErrBudget = errors.New("the regular expression takes too many steps on this 
 type Regexp struct {
 	source string
 	flags  Flags
+	java   bool
 	names  []string
 
 	starts  starts

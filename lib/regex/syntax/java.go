@@ -76,8 +76,9 @@ func (p *javaParser) skipComments() {
 func (p *javaParser) sequence() *Node {
 	var items []*Node
 	for p.skipComments(); !p.done() && !p.sees("|") && !p.sees(")"); p.skipComments() {
+		start := p.pos
 		if atom := p.atom(); atom != nil {
-			items = append(items, p.repeats(atom))
+			items = append(items, p.placed(p.repeats(atom), start))
 		}
 	}
 	return concat(items)

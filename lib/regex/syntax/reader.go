@@ -32,13 +32,19 @@ func (p *reader) whole(sequence func() *Node) *Tree {
 			p.fail(i, "the pattern is not valid UTF-8")
 		}
 	}
-	p.tree = Tree{Groups: []*Node{nil}, Names: []string{""}}
+	p.tree = Tree{Pattern: p.pattern, Groups: []*Node{nil}, Names: []string{""}}
 	p.tree.Root = alternate(p.split(sequence))
 	if !p.done() {
 		p.fail(p.pos, "this ) closes no group")
 	}
 	p.tree.Groups[0] = p.tree.Root
 	return &p.tree
+}
+
+// placed notes that n has been read from start to here.
+func (p *reader) placed(n *Node, start int) *Node {
+	n.Start, n.End = start, p.pos
+	return n
 }
 
 func (p *reader) fail(at int, format string, args ...any) {
@@ -93,4 +99,3 @@ func (p *reader) split(sequence func() *Node) []*Node {
 	p.depth--
 	return branches
 }
-

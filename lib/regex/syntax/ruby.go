@@ -50,9 +50,10 @@ func (p *rubyParser) alternatives() []*Node { return p.split(p.sequence) }
 func (p *rubyParser) sequence() *Node {
 	var items []*Node
 	for p.skipComments(); !p.done() && !p.sees("|") && !p.sees(")"); p.skipComments() {
+		start := p.pos
 		atoms := p.atom()
 		last := len(atoms) - 1
-		atoms[last] = p.repeats(atoms[last])
+		atoms[last] = p.placed(p.repeats(atoms[last]), start)
 		items = append(items, atoms...)
 	}
 	return concat(items)

@@ -19,7 +19,9 @@ const (
 
 // A Tree is a parsed pattern.
 type Tree struct {
-	Root *Node
+	// Pattern is the text that the offsets of the nodes refer to.
+	Pattern string
+	Root    *Node
 	// Groups holds the node of each capturing group by its number. Group 0 is the root.
 	Groups []*Node
 	// Names holds the name of each group, or "".
@@ -76,6 +78,8 @@ type Node struct {
 	Min, Max  int
 	Group     int
 	Refs      []int
+	// Start and End are the offsets of an item of a sequence, with its quantifier. For other nodes End is 0.
+	Start, End int
 }
 
 // Contains reports whether n or a node below it is of one of the given kinds.
