@@ -5,6 +5,7 @@ import (
 	"io/fs"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/lib/regex"
 )
 
 // The interfaces in this file are optional. They let runnel check, try and ui
@@ -61,7 +62,14 @@ func Unreadable(param string, err error) Finding {
 // Any other is tried with its parser alone, or with records in JSON.
 type TextReader interface {
 	// ReadText sets b.Tag and adds the events of text, which is whole lines. It has no other effect.
-	ReadText(b *event.Batch, text []byte)
+	// Path, unless it is empty, is the file that the text is from.
+	ReadText(b *event.Batch, text []byte, path string)
+}
+
+// A PatternParser is a parser that rests on regular expressions, so that runnel try can show where they stop matching.
+type PatternParser interface {
+	// Patterns returns those of which text would have to match one.
+	Patterns(text []byte) []*regex.Regexp
 }
 
 // A Rehearser is an [Opener] or a [Runner] on the events' route that can do its work for runnel try,

@@ -24,9 +24,11 @@ func (p Program) commands() []command {
 
 		// Before a configuration runs.
 		{"check", "find every mistake in a configuration", p.check},
+		{"try", "show what becomes of sample lines, step by step", p.try},
 		{"plugins", "list the plugins, or one's parameters", listPlugins},
 
 		// While it runs.
+		{"tap", "watch events as they pass", tap},
 		{"status", "say what each plugin is doing, and what is wrong", status},
 		{"top", "show the same, live", top},
 		{"send", "send events from standard input, as fluent-cat does", send},

@@ -20,8 +20,7 @@ func (e *Engine) Audit(c *Config) (notes *config.Report) {
 	shadowed := a.findShadowed()
 	if s := a.survey(); s.complete() && readWhole {
 		a.reportDeadEnds(s)
-		// Without sources it is a fragment, and what a broken section would send is unknown.
-		if !c.Report.Failed() && len(ofKind(a.nodes, plugin.KindInput)) > 0 {
+		if !c.Report.Failed() { // what a broken section would send is unknown
 			a.reportUnreached(s, shadowed)
 		}
 	}
@@ -113,7 +112,7 @@ func takersOf(pattern string, rules []rule) (takers []*node) {
 }
 
 func (a *auditor) reportDeadEnds(s *survey) {
-	for _, sent := range s.strays {
+	for _, sent := range s.strays() {
 		where, hint := "", "they would become dead letters"
 		if sent.into.name != plugin.RootLabel {
 			where = " in <label " + string(sent.into.name) + ">"
@@ -154,11 +153,11 @@ func (a *auditor) reportUnreached(s *survey, shadowed map[*node]bool) {
 	a.labels(func(l *label) {
 		for _, r := range l.rules {
 			switch n := r.node; {
-			case s.reached[n] || shadowed[n]:
+			case s.reached[n.section.Pos] || shadowed[n]:
 			case n.isFlume():
 				a.report.Warnf(n.section.Pos, "name it among the channels of a source", "no source feeds %s", n.title())
 			case !s.entered[l] && l.name != plugin.RootLabel:
-				if !slices.ContainsFunc(l.rules, func(r rule) bool { return s.reached[r.node] }) { // by way of another worker
+				if !slices.ContainsFunc(l.rules, func(r rule) bool { return s.reached[r.node.section.Pos] }) { // by way of another worker
 					a.report.Warnf(l.pos, "give a source the parameter @label "+string(l.name), "nothing sends events to <label %s>", l.name)
 				}
 			case n.kind == plugin.KindFilter:
@@ -174,7 +173,7 @@ func (a *auditor) reportUnreached(s *survey, shadowed map[*node]bool) {
 func (s *survey) arrivals(l *label) string {
 	const mostShown = 8
 	var tags []string
-	for sent := range s.done {
+	for _, sent := range s.sendings {
 		if sent.into == l && sent.from != nil {
 			tags = append(tags, string(sent.tags))
 		}

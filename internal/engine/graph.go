@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/runnel-log/runnel/plugin"
 )
@@ -16,11 +17,12 @@ type Graph struct {
 
 // A Node describes a plugin.
 type Node struct {
-	ID      string       `json:"id"`   // that of its plugin.Status
-	Kind    plugin.Kind  `json:"kind"` // empty for the router, which keeps the events that no <match> takes
+	ID      string       `json:"id"`              // that of its plugin.Status
+	Named   bool         `json:"named,omitempty"` // the id is an @id
+	Kind    plugin.Kind  `json:"kind"`            // empty for the router, which keeps the events that no <match> takes
 	Type    string       `json:"type"`
 	Label   plugin.Label `json:"label,omitempty"`   // that it stands in
-	Section string       `json:"section,omitempty"` // its opening tag
+	Section string       `json:"section,omitempty"` // its opening tag, in a file of Fluentd
 	Place   string       `json:"place,omitempty"`   // its file and line
 }
 
@@ -66,9 +68,24 @@ func (p *pipeline) secondaryOf(primary *node) *node {
 func (n *node) name() string { return cmp.Or(n.owner.ID, filepath.Base(n.home.Path)) }
 
 func (n *node) describe() Node {
-	d := Node{ID: n.name(), Kind: n.kind, Type: n.owner.Type, Label: n.label}
+	d := Node{ID: n.name(), Named: n.owner.ID != "", Kind: n.kind, Type: n.owner.Type, Label: n.label}
 	if n.section != nil {
-		d.Section, d.Place = n.section.String(), n.section.Pos.String()
+		d.Place = n.section.Pos.String()
+	}
+	if n.section != nil && !n.isFlume() {
+		d.Section = n.section.String()
 	}
 	return d
+}
+
+// Title names the node for people: by its type and @id, or as a Flume component.
+func (d Node) Title() string {
+	kind, isFlume := strings.CutPrefix(d.Type, "flume_")
+	switch {
+	case isFlume:
+		return kind + " " + strings.Replace(d.ID, "-", " ", 1)
+	case !d.Named:
+		return d.Type
+	}
+	return d.Type + " " + d.ID
 }

@@ -3,7 +3,9 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/runnel-log/runnel/internal/config"
 	"github.com/runnel-log/runnel/lib/tagpattern"
 	"github.com/runnel-log/runnel/plugin"
 )
@@ -12,13 +14,13 @@ import (
 type survey struct {
 	pipeline *pipeline
 	links    []link
-	reached  map[*node]bool
+	reached  map[config.Pos]bool // by place, since each worker may have its own copy of a section
 	entered  map[*label]bool
-	strays   []sending // that no <match> takes
+	sendings []sending
 	loops    []sending // that bring events back to an output which has sent them on
 
 	linked map[link]bool
-	done   map[sending]bool
+	taken  map[sending]bool // by some <match>
 }
 
 // A link is a step that events can take.
@@ -29,66 +31,97 @@ type sending struct {
 	from  *node // nil for runnel's log and for failed events
 	into  *label
 	tags  tagpattern.Shape
-	guess bool // the sender does not say what it sends
+	basis basis
 }
+
+// A basis is why events with some tags are thought to be sent.
+type basis uint8
+
+const (
+	known    basis = iota
+	supposed       // they would be, if a source of many tags gave one that some pattern singles out
+	guessed        // the sender does not say what it sends
+)
 
 // A trail is the outputs that events have passed.
 type trail struct {
 	outputs []*node
 	certain int // from this one on, all of the events have gone the same way
+	basis   basis
 }
 
 // mostSendings ends the survey of a configuration whose tags multiply without end.
 const mostSendings = 20_000
 
 func (p *pipeline) survey() *survey {
-	s := &survey{pipeline: p, reached: map[*node]bool{}, entered: map[*label]bool{}, linked: map[link]bool{}, done: map[sending]bool{}}
-	for _, n := range ofKind(p.nodes, plugin.KindInput) {
-		tags := []string{string(tagpattern.Any)}
-		tagger, knows := n.plugin.(plugin.Tagger)
-		if knows {
-			tags = tagger.Tags()
+	s := &survey{pipeline: p, reached: map[config.Pos]bool{}, entered: map[*label]bool{}, linked: map[link]bool{}, taken: map[sending]bool{}}
+	inputs := ofKind(p.nodes, plugin.KindInput)
+	for _, n := range inputs {
+		why := guessed
+		if _, says := n.plugin.(plugin.Tagger); says {
+			why = known
 		}
-		for _, tag := range tags {
-			s.send(sending{n, p.label(n.system.WorkerID, n.emitsTo), tagpattern.Shape(tag), !knows}, trail{})
+		for _, tag := range n.tags() {
+			s.send(sending{n, p.label(n.system.WorkerID, n.emitsTo), tagpattern.Shape(tag), why}, trail{})
 		}
 	}
 	for worker, labels := range p.workers {
-		s.send(sending{nil, p.label(worker, plugin.LogLabel), "fluent.*", true}, trail{})
-		if l := labels[plugin.ErrorLabel]; l != nil {
-			s.send(sending{nil, l, tagpattern.Any, true}, trail{})
+		s.send(sending{nil, p.label(worker, plugin.LogLabel), "fluent.*", guessed}, trail{})
+		for name, l := range labels {
+			if name == plugin.ErrorLabel || inputs == nil { // a file without sources is a part of some whole
+				s.send(sending{nil, l, tagpattern.Any, guessed}, trail{})
+			}
 		}
 	}
 	return s
 }
 
-func (s *survey) complete() bool { return len(s.done) < mostSendings }
+func (s *survey) complete() bool { return len(s.sendings) < mostSendings }
 
 func (s *survey) send(sent sending, past trail) {
-	if s.done[sent] || !s.complete() {
+	if _, done := s.taken[sent]; done || !s.complete() {
 		return
 	}
-	s.done[sent], s.entered[sent.into] = true, true
-	taken := false
+	s.taken[sent], s.entered[sent.into], s.sendings = false, true, append(s.sendings, sent)
 	for _, tags := range sent.into.divide(sent.tags) {
 		for _, example := range tags.Examples() {
 			for _, output := range s.route(sent, tags, example, past) {
-				taken = true
-				onward := trail{append(slices.Clip(past.outputs), output), past.certain}
-				if sent.guess || tags != sent.tags || !output.matchesSurely(tags) {
-					onward.certain = len(past.outputs)
-				}
-				if at := slices.Index(past.outputs[onward.certain:], output); at >= 0 {
-					s.loops = append(s.loops, sent)
-				} else if len(where(past.outputs, func(n *node) bool { return n == output })) < 2 {
-					s.leave(output, sent.into.worker, tags, onward)
-				}
+				s.taken[sent] = true
+				s.arrive(sent, output, tags, past)
 			}
 		}
 	}
-	if !taken && !sent.guess {
-		s.strays = append(s.strays, sent)
+}
+
+// arrive follows on from an output the part of a sending that has the given tags, unless it runs in a circle.
+func (s *survey) arrive(sent sending, output *node, tags tagpattern.Shape, past trail) {
+	onward := trail{append(slices.Clip(past.outputs), output), past.certain, min(sent.basis, supposed)}
+	if sent.basis == guessed || tags != sent.tags || !output.matchesSurely(tags) {
+		onward.certain, onward.basis = len(past.outputs), supposed
 	}
+	if tags != sent.tags && tags.IsLiteral() && strings.Contains(output.section.Arg, "*") {
+		onward.certain++ // a.** matches a too, but nobody means to send that
+	}
+	if slices.Contains(past.outputs[min(onward.certain, len(past.outputs)):], output) {
+		s.loops = append(s.loops, sent)
+	} else if visits := where(past.outputs, func(n *node) bool { return n == output }); len(visits) < 2 {
+		s.leave(output, sent.into.worker, tags, onward)
+	}
+}
+
+// strays returns the sendings that no <match> takes. Of those that are only supposed, one is enough, and only if all of their sender's fail.
+func (s *survey) strays() (strays []sending) {
+	for i, sent := range s.sendings {
+		isAlike := func(other sending) bool { return other.from == sent.from && other.into == sent.into }
+		switch {
+		case s.taken[sent] || sent.basis == guessed:
+		case sent.basis == known:
+			strays = append(strays, sent)
+		case slices.IndexFunc(s.sendings, isAlike) == i && !slices.ContainsFunc(s.sendings, func(other sending) bool { return isAlike(other) && s.taken[other] }):
+			strays = append(strays, sent)
+		}
+	}
+	return strays
 }
 
 // divide returns tags, and each part of them that some of the label's rules single out.
@@ -136,7 +169,7 @@ func (s *survey) route(sent sending, tags tagpattern.Shape, example string, past
 		}
 		last = append(last, n)
 		for _, name := range n.namedLabels { // such as the one for a timeout
-			s.send(sending{n, s.pipeline.label(sent.into.worker, name), tags, true}, past)
+			s.send(sending{n, s.pipeline.label(sent.into.worker, name), tags, guessed}, past)
 		}
 	}
 	if sent.from != nil {
@@ -153,18 +186,25 @@ func (s *survey) leave(n *node, worker int, tags tagpattern.Shape, past trail) {
 	}
 	_, passesOn := n.plugin.(plugin.Output)
 	if rerouter, ok := n.plugin.(plugin.Rerouter); ok {
+		fixed := rerouter.Hops(tagpattern.Any.Examples()[0]) // a hop that is among these too does not depend on the tag
 		for _, hop := range rerouter.Hops(string(tags)) {
-			s.send(sending{n, s.pipeline.label(worker, cmp.Or(hop.Label, n.emitsTo)), tagpattern.Shape(hop.Tag), false}, past)
+			why := past.basis
+			if slices.Contains(fixed, hop) {
+				why = known
+			}
+			s.send(sending{n, s.pipeline.label(worker, cmp.Or(hop.Label, n.emitsTo)), tagpattern.Shape(hop.Tag), why}, past)
 		}
 	} else if passesOn && n.stores == nil {
 		for _, name := range append([]plugin.Label{n.emitsTo}, n.namedLabels...) {
-			s.send(sending{n, s.pipeline.label(worker, name), tagpattern.Any, true}, past)
+			s.send(sending{n, s.pipeline.label(worker, name), tagpattern.Any, guessed}, past)
 		}
 	}
 }
 
 func (s *survey) link(to *node, from ...*node) {
-	s.reached[to] = true
+	if to.section != nil {
+		s.reached[to.section.Pos] = true
+	}
 	for _, from := range from {
 		if l := (link{from, to}); from != nil && !s.linked[l] {
 			s.linked[l], s.links = true, append(s.links, l)

@@ -130,3 +130,6 @@ func (m *Matcher) Match(a *event.Arena, text []byte) (spans []int, end int, err 
 	}
 	return spans[:2*len(m.Keys)], caps[1], nil
 }
+
+// Patterns implements [plugin.PatternParser].
+func (m *Matcher) Patterns([]byte) []*regex.Regexp { return []*regex.Regexp{m.pattern} }

@@ -19,7 +19,7 @@ func (c *Events) Tags() []string {
 }
 
 // ReadText implements [plugin.TextReader].
-func (c *Events) ReadText(b *event.Batch, text []byte) {
+func (c *Events) ReadText(b *event.Batch, text []byte, _ string) {
 	r := reading{Events: c, begun: true}
 	r.splitter, _ = c.Parser.(plugin.SplitParser)
 	for b.Tag = cmp.Or(c.Tag, untagged); len(text) > 0; {

@@ -111,3 +111,10 @@ func emit(out plugin.Emitter, messages []*Message, holds []func(error), add func
 		}
 	})
 }
+
+// Rehearse implements [plugin.Rehearser] for a plugin whose Run is a table's. At the end, its messages time out.
+func Rehearse(owner plugin.Runner) (end func(plugin.Emitter), err error) {
+	stopped, stop := context.WithCancel(context.Background())
+	stop()
+	return func(out plugin.Emitter) { owner.Run(stopped, out) }, nil
+}

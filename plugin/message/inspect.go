@@ -26,5 +26,9 @@ func (d *Decoding) readText(b *event.Batch, text []byte) {
 func (in *connectionInput) Tags() []string { return in.decoding.tags() }
 func (in *datagramInput) Tags() []string   { return in.Decoding.tags() }
 
-func (in *connectionInput) ReadText(b *event.Batch, text []byte) { in.decoding.readText(b, text) }
-func (in *datagramInput) ReadText(b *event.Batch, text []byte)   { in.Decoding.readText(b, text) }
+func (in *connectionInput) ReadText(b *event.Batch, text []byte, _ string) {
+	in.decoding.readText(b, text)
+}
+func (in *datagramInput) ReadText(b *event.Batch, text []byte, _ string) {
+	in.Decoding.readText(b, text)
+}

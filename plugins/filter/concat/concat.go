@@ -162,3 +162,6 @@ func (f *filter) addTimedOut(b *event.Batch, m *joining.Message, stopping bool) 
 	}
 	b.Add(t, f.record(b.Arena, m)).Tag = m.Tag
 }
+
+// Rehearse implements [plugin.Rehearser].
+func (f *filter) Rehearse() (func(plugin.Emitter), error) { return joining.Rehearse(f) }

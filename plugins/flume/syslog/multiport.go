@@ -89,3 +89,8 @@ func (l listeners) Close() (err error) {
 	}
 	return err
 }
+
+// ReadText implements [plugin.TextReader], for the first port.
+func (l listeners) ReadText(b *event.Batch, text []byte, path string) {
+	l[0].(plugin.TextReader).ReadText(b, text, path)
+}

@@ -20,7 +20,11 @@ func (s *source) Audit() (findings []plugin.Finding) {
 }
 
 // ReadText implements [plugin.TextReader].
-// The text is taken to come from a file of the first group.
-func (s *source) ReadText(b *event.Batch, text []byte) {
-	s.consumerIn(s.groups[0], filepath.Join(s.groups[0].dir, "sample"))(b, func() {}, follow.Chunk{Data: text})
+// Text from no file of any group is taken to be from the first.
+func (s *source) ReadText(b *event.Batch, text []byte, path string) {
+	g := s.groups.of(path)
+	if g == nil {
+		g, path = s.groups[0], filepath.Join(s.groups[0].dir, "sample")
+	}
+	s.consumerIn(g, path)(b, func() {}, follow.Chunk{Data: text})
 }

@@ -124,3 +124,6 @@ func (e *endpoint) Close() (err error) {
 	}
 	return err
 }
+
+// Tags implements [plugin.Tagger]. The input emits no events.
+func (*endpoint) Tags() []string { return nil }

@@ -170,3 +170,6 @@ func exposeFiles(page *metrics.Page, base metrics.Labels, s *plugin.Status) {
 		count("throttled", "throttled_log_count", "Times that a limit held the input back.")
 	}
 }
+
+// Tags implements [plugin.Tagger]. The input emits no events.
+func (*monitor) Tags() []string { return nil }

@@ -30,11 +30,13 @@ func (p *pathPattern) shape() string {
 }
 
 // ReadText implements [plugin.TextReader].
-// The text is taken to come from the first file that path names, and to be UTF-8 already.
-func (in *input) ReadText(b *event.Batch, text []byte) {
+// The text is UTF-8 already. If it is from no file that the input reads, a name is made up.
+func (in *input) ReadText(b *event.Batch, text []byte, path string) {
 	c := in.Config
 	c.FromEncoding = fileCharset{}
-	path := strings.ReplaceAll(in.finder.include[0].text, "*", "sample")
+	if !in.finder.Matches(path) {
+		path = strings.NewReplacer("**", "sample", "*", "sample").Replace(in.finder.include[0].text)
+	}
 	newReader(in.env, &c).consumer(path)(b, func() {}, follow.Chunk{Data: text})
 }
 

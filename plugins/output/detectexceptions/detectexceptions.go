@@ -155,3 +155,14 @@ func (o *output) addTrace(b *event.Batch, m *joining.Message) {
 	key, _ := o.lineOf(r)
 	b.Add(m.First, r.Set(b.Arena, key, m.Text(b.Arena, ""))).Tag = strings.TrimPrefix(m.Tag, o.prefix)
 }
+
+// Rehearse implements [plugin.Rehearser].
+func (o *output) Rehearse() (func(plugin.Emitter), error) { return joining.Rehearse(o) }
+
+// Hops implements [plugin.Rerouter].
+func (o *output) Hops(tag string) []plugin.Hop {
+	if fixed, _, open := strings.Cut(tag, "*"); open && strings.HasPrefix(o.prefix, fixed) && fixed != o.prefix {
+		return []plugin.Hop{{Tag: "**"}} // the prefix may or may not be there
+	}
+	return []plugin.Hop{{Tag: strings.TrimPrefix(tag, o.prefix)}}
+}

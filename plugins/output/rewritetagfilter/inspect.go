@@ -29,7 +29,9 @@ func (o *output) Hops(tag string) (hops []plugin.Hop) {
 				shape.WriteString("**")
 			}
 		}
-		hops = append(hops, plugin.Hop{Label: r.Label, Tag: shape.String()})
+		if hop := (plugin.Hop{Label: r.Label, Tag: shape.String()}); hop != (plugin.Hop{Tag: tag}) || strings.Contains(tag, "*") { // else it is dropped
+			hops = append(hops, hop)
+		}
 	}
 	return hops
 }

@@ -94,3 +94,6 @@ func convert(a *event.Arena, group int, text []byte) event.Value {
 	}
 	return v
 }
+
+// Patterns implements [plugin.PatternParser].
+func (p *parser) Patterns(text []byte) []*regex.Regexp { return p.matcher.Patterns(text) }

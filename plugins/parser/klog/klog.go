@@ -83,3 +83,6 @@ func fixTimeFormat(env plugin.Env, c *captures.Config) error {
 	c.TimeFormat = timeFormat
 	return c.Parsing.Prepare(env)
 }
+
+// Patterns implements [plugin.PatternParser].
+func (p *multiline) Patterns(text []byte) []*regex.Regexp { return p.records.Patterns(text) }

@@ -84,3 +84,13 @@ func (p *parser) label(events []event.Event, name event.Value) {
 		}
 	}
 }
+
+// Patterns implements [plugin.PatternParser].
+func (p *parser) Patterns(text []byte) (all []*regex.Regexp) {
+	for _, pattern := range p.patterns {
+		if inner, ok := pattern.Parser.(plugin.PatternParser); ok {
+			all = append(all, inner.Patterns(text)...)
+		}
+	}
+	return all
+}

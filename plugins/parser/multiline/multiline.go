@@ -123,3 +123,11 @@ func (p *parser) IsFirstLine(line []byte) bool {
 	found, err := p.firstLine.Match(line)
 	return found || err != nil
 }
+
+// Patterns implements [plugin.PatternParser].
+func (p *parser) Patterns(text []byte) []*regex.Regexp {
+	if first, _, _ := bytes.Cut(text, []byte("\n")); p.HasFirstLine() && !p.IsFirstLine(first) {
+		return []*regex.Regexp{p.firstLine}
+	}
+	return p.records.Patterns(text)
+}
