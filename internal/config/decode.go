@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -39,7 +40,7 @@ func (d *Decoder) Plugin(kind plugin.Kind, s *Section, defaults Defaults) any {
 		return nil
 	}
 	config := reflect.New(spec.Config)
-	if !d.decode(s, config.Elem(), defaults, "the "+spec.Name+" "+string(kind)) {
+	if !d.decode(s, config.Elem(), defaults, cmp.Or(s.Title, "the "+spec.Name+" "+string(kind))) {
 		return nil
 	}
 	built, err := spec.New(sectionEnv{d.Env, s, d.Report}, config.Interface())
@@ -196,6 +197,11 @@ func misplaced(name string, params []string, fields []Field) string {
 	if slices.Contains(params, name) {
 		return ""
 	}
+	for _, known := range params { // in a properties file, a prefix such as "hdfs." is easily missed or added
+		if strings.HasSuffix(known, "."+name) || strings.HasSuffix(name, "."+known) {
+			return `did you mean "` + known + `"?`
+		}
+	}
 	return suggest.Hint(name, params)
 }
 
@@ -333,7 +339,7 @@ func (d *Decoder) section(s *Section, f Field, target reflect.Value) {
 		target.Set(reflect.New(target.Type().Elem()))
 		d.section(s, f, target.Elem())
 	default:
-		d.decode(s, target, f.Defaults, "<"+s.Name+">")
+		d.decode(s, target, f.Defaults, cmp.Or(s.Title, "<"+s.Name+">"))
 	}
 	if built != nil {
 		target.Set(reflect.ValueOf(built))

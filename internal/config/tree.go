@@ -51,6 +51,8 @@ type Section struct {
 	Pos      Pos
 	Params   []*Param
 	Sections []*Section
+	// Title is what messages call the section, if its format has words of its own for it.
+	Title string
 
 	used bool
 }
