@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/flume"
 )
 
 // ServeFlumeMetrics answers as Flume's JSON monitoring does, until stop is called.
@@ -27,34 +28,79 @@ func ServeFlumeMetrics(address string, status func() []plugin.Status) (stop func
 	return func() { server.Close() }, nil
 }
 
+// unmeasured are Flume's counters that nothing here corresponds to. They read 0, since scripts expect every key.
+func unmeasured(kind string) []string {
+	switch kind {
+	case "SOURCE":
+		return []string{"StopTime", "AppendReceivedCount", "AppendAcceptedCount", "OpenConnectionCount", "ChannelWriteFail", "GenericProcessingFail"}
+	case "SINK":
+		return []string{"StopTime", "BatchEmptyCount", "BatchUnderflowCount", "ConnectionCreatedCount", "ConnectionClosedCount", "ChannelReadFail"}
+	}
+	return []string{"StopTime"}
+}
+
+// flumeCounters are keyed by component, such as SINK.k1, and then by name.
+type flumeCounters map[string]map[string]int64
+
+func (all flumeCounters) of(kind, name string) map[string]int64 {
+	key := kind + "." + name
+	if all[key] == nil {
+		all[key] = map[string]int64{}
+	}
+	return all[key]
+}
+
+// add takes in one plugin, whose @id says what it is in the agent.
+func (all flumeCounters) add(s *plugin.Status) {
+	switch role, name, _ := strings.Cut(s.ID, "-"); role {
+	case "source":
+		c := all.of("SOURCE", name)
+		c["EventReceivedCount"], c["EventAcceptedCount"], c["EventReadFail"] = s.Emitted+s.Dropped, s.Emitted-s.Failed, s.Failed+s.Dropped
+	case "selector":
+		c := all.of("SOURCE", name)
+		c["AppendBatchReceivedCount"], c["AppendBatchAcceptedCount"] = s.Batches, s.Batches
+	case "sink":
+		c := all.of("SINK", name)
+		c["EventDrainAttemptCount"], c["EventDrainSuccessCount"] = s.Received, s.Received
+	case "producer": // the half of a Kafka channel that sources put into
+		c := all.of("CHANNEL", name)
+		c["EventPutAttemptCount"], c["EventPutSuccessCount"] = s.Received, s.Delivered
+	case "channel":
+		c, b, taken := all.of("CHANNEL", name), s.Buffer, s.Delivered+s.Failed
+		if _, produced := c["EventPutAttemptCount"]; !produced {
+			c["EventPutAttemptCount"], c["EventPutSuccessCount"] = s.Received, b.Events-b.Recovered+taken
+		}
+		c["ChannelSize"], c["ChannelCapacity"] = b.Events, b.Capacity
+		c["EventTakeAttemptCount"], c["EventTakeSuccessCount"] = taken+b.Retries, taken
+		for _, writes := range s.Plugin.(flume.Channel).SinkWrites() {
+			c := all.of("SINK", writes.Sink)
+			c["BatchCompleteCount"], c["EventWriteFail"], c["ConnectionFailedCount"] = writes.Done, writes.Failed, writes.Failed
+		}
+	}
+}
+
 // flumeMetrics describes each source, channel and sink. Flume writes every figure as a string.
-func flumeMetrics(all []plugin.Status, started time.Time) map[string]map[string]string {
-	components := map[string]map[string]string{}
-	for _, s := range all {
-		kind, name, _ := strings.Cut(s.ID, "-")
-		counts, texts := map[string]int64{"StartTime": started.UnixMilli(), "StopTime": 0}, map[string]string{}
-		switch {
-		case kind == "source":
-			counts["EventReceivedCount"], counts["EventAcceptedCount"] = s.Emitted+s.Dropped, s.Emitted-s.Failed
-		case kind == "sink":
-			counts["EventDrainAttemptCount"], counts["EventDrainSuccessCount"] = s.Received, s.Received
-		case kind == "channel" && s.Buffer != nil:
-			b := s.Buffer
-			counts["ChannelSize"], counts["ChannelCapacity"] = b.Events, b.Capacity
-			counts["EventPutAttemptCount"], counts["EventPutSuccessCount"] = s.Received, b.Events-b.Recovered+s.Delivered
-			counts["EventTakeAttemptCount"], counts["EventTakeSuccessCount"] = s.Delivered+b.Retries, s.Delivered
-			texts["ChannelFillPercentage"] = strconv.FormatFloat(100*float64(b.Events)/float64(max(b.Capacity, 1)), 'f', -1, 64)
-			if !strings.Contains(texts["ChannelFillPercentage"], ".") {
+func flumeMetrics(plugins []plugin.Status, started time.Time) map[string]map[string]string {
+	all, components := flumeCounters{}, map[string]map[string]string{}
+	for i := range plugins {
+		all.add(&plugins[i])
+	}
+	for key, counters := range all {
+		kind, _, _ := strings.Cut(key, ".")
+		texts := map[string]string{"Type": kind, "StartTime": strconv.FormatInt(started.UnixMilli(), 10)}
+		for _, name := range unmeasured(kind) {
+			texts[name] = "0"
+		}
+		for name, n := range counters {
+			texts[name] = strconv.FormatInt(n, 10)
+		}
+		if capacity := counters["ChannelCapacity"]; capacity > 0 {
+			percent := strconv.FormatFloat(float64(counters["ChannelSize"])/float64(capacity)*100, 'f', -1, 64)
+			if texts["ChannelFillPercentage"] = percent; !strings.Contains(percent, ".") {
 				texts["ChannelFillPercentage"] += ".0"
 			}
-		default:
-			continue
 		}
-		for key, n := range counts {
-			texts[key] = strconv.FormatInt(n, 10)
-		}
-		texts["Type"] = strings.ToUpper(kind)
-		components[texts["Type"]+"."+name] = texts
+		components[key] = texts
 	}
 	return components
 }

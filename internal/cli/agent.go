@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -42,7 +43,7 @@ func (a *agentFlags) declare(flags *pflag.FlagSet) {
 	a.Properties = map[string]string{}
 	flags.StringVarP(&a.Name, "name", "n", "", "the agent's `name`")
 	flags.StringArrayVarP(&a.Files, "conf-file", "f", nil, "the agent `file`; of several, the later win")
-	flags.StringVarP(&a.ConfDir, "conf", "c", "", "the `folder` where Hadoop's site files may lie")
+	flags.StringVarP(&a.ConfDir, "conf", "c", "", "the `folder` where flume-env.sh and Hadoop's site files may lie")
 	flags.FuncP("define", "D", "a system property, as `name=value`", func(text string) error {
 		name, value, _ := strings.Cut(text, "=")
 		a.Properties[name] = value
@@ -54,6 +55,7 @@ func (a *agentFlags) source(override func(*engine.System)) (engine.Source, error
 	if a.Name == "" || len(a.Files) == 0 {
 		return engine.Source{}, usagef("an agent needs its file and its name, as in -f agent.conf -n agent1")
 	}
+	a.AdoptEnv()
 	// The agents of one file each have their own state.
 	dir, file := filepath.Split(a.Files[0])
 	return engine.Source{Path: filepath.Join(dir, a.Name+"-"+file), Agent: &a.Agent, Override: override}, nil
@@ -86,7 +88,9 @@ func (p Program) agent(args []string) (err error) {
 	for name, short := range map[string]string{"classpath": "C", "plugins-path": ""} {
 		hidden.StringP(name, short, "", "")
 	}
-	for name, short := range map[string]string{"zkConnString": "z", "zkBasePath": "p", "conf-uri": "u", "conf-provider": "", "auth-provider": "", "conf-user": "", "conf-password": "", "backup-directory": ""} {
+	for name, short := range map[string]string{
+		"zkConnString": "z", "zkBasePath": "p", "conf-uri": "u", "conf-provider": "", "auth-provider": "a", "conf-user": "", "conf-password": "", "backup-directory": "b",
+	} {
 		hidden.FuncP(name, short, "", func(string) error { return usagef("runnel reads agents from files only, so save it as one and use -f") })
 	}
 	hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
@@ -94,15 +98,14 @@ func (p Program) agent(args []string) (err error) {
 	if err := parse(flags, javaStyle(flags, args)); err != nil {
 		return err
 	}
-	if flags.NArg() > 0 {
-		return usagef("unexpected %q; the file goes after -f, and the agent's name after -n", flags.Arg(0))
-	}
-	logSettings, err := a.logSettings()
-	if err != nil {
+	if c.source, err = a.source(a.setLog); err != nil {
 		return err
 	}
-	if c.source, err = a.source(logSettings); err != nil {
-		return err
+	if flags.NArg() > 0 { // as after the blank in "INFO, console", which Flume lets pass
+		c.own.Warn("these words of the command line have no effect", "words", strings.Join(flags.Args(), " "))
+	}
+	if _, _, err := a.rootLogger(); err != nil {
+		c.own.Warn("-Dflume.root.logger names no level, so it is INFO", "error", err)
 	}
 	c.title = "agent " + a.Name
 	c.services = append(c.services, func() (func(), error) { return a.monitor(c) })
@@ -113,19 +116,21 @@ func (p Program) agent(args []string) (err error) {
 	return c.launch()
 }
 
-// logSettings reads the properties that Flume's own logging file consults.
-func (a *agentFlags) logSettings() (func(*engine.System), error) {
+// rootLogger reads the property that Flume's logging file consults up to version 1.9.
+func (a *agentFlags) rootLogger() (level logging.Level, appenders string, err error) {
 	name, appenders, _ := strings.Cut(strings.ToLower(a.Properties["flume.root.logger"]), ",")
-	var level logging.Level
-	if err := level.UnmarshalText([]byte(cmp.Or(map[string]string{"": "info", "all": "trace", "off": "fatal"}[name], name))); err != nil {
-		return nil, usagef("-Dflume.root.logger: %v", err)
+	if err = level.UnmarshalText([]byte(cmp.Or(map[string]string{"": "info", "all": "trace", "off": "fatal"}[name], name))); err != nil {
+		level = logging.Level(slog.LevelInfo)
 	}
+	return level, appenders, err
+}
+
+func (a *agentFlags) setLog(s *engine.System) {
+	level, appenders, _ := a.rootLogger() // a bad level has been reported
 	dir, file := a.Properties["flume.log.dir"], a.Properties["flume.log.file"]
-	return func(s *engine.System) {
-		if s.LogLevel = level; !strings.Contains(appenders, "console") && appenders+dir+file != "" {
-			s.Log.Path, s.Log.RotateSize = filepath.Join(cmp.Or(dir, "logs"), cmp.Or(file, "flume.log")), 100<<20
-		}
-	}, nil
+	if s.LogLevel = level; !strings.Contains(appenders, "console") && appenders+dir+file != "" {
+		s.Log.Path, s.Log.RotateSize = filepath.Join(cmp.Or(dir, "logs"), cmp.Or(file, "flume.log")), 100<<20
+	}
 }
 
 func (a *agentFlags) monitor(c *collector) (stop func(), err error) {

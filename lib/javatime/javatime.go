@@ -19,7 +19,14 @@ var directives = map[byte][]string{
 	'z': {"%Z"}, 'Z': {"%z"}, 'X': {"%:::z", "%z", "%:z"},
 }
 
-// Strftime returns the format that package timefmt writes and reads as Java does pattern.
+// Strptime returns the format that package timefmt reads as Java does pattern.
+func Strptime(pattern string) (string, error) {
+	format, err := Strftime(pattern)
+	// Reading takes numbers of any width and offsets of any form, and knows no flags.
+	return strings.NewReplacer("%%", "%%", "%-", "%", "%2", "%", "%:::", "%", "%:", "%").Replace(format), err
+}
+
+// Strftime returns the format that package timefmt writes as Java does pattern.
 func Strftime(pattern string) (string, error) {
 	var format strings.Builder
 	quoted := false

@@ -5,8 +5,6 @@ import (
 	"math"
 	"strings"
 	"time"
-
-	"github.com/runnel-log/runnel/plugin"
 )
 
 // Bool is a parameter that is true only if it says "true", in any case.
@@ -58,6 +56,3 @@ func (n *Names) UnmarshalText(text []byte) error {
 	*n = strings.Fields(string(text))
 	return nil
 }
-
-// ChannelLabel returns the label that takes the events of a channel.
-func ChannelLabel(channel string) plugin.Label { return plugin.Label("@channel-" + channel) }

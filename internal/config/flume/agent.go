@@ -21,14 +21,19 @@ type Agent struct {
 	Name string
 	// Files are read in order, and the last value of a key wins.
 	Files []string
-	// ConfDir is where Hadoop's site files may lie.
+	// ConfDir is where flume-env.sh and Hadoop's site files may lie.
 	ConfDir string
 	// Properties are Java's system properties, from -D.
 	Properties map[string]string
+
+	envProblems config.Report // see AdoptEnv
 }
 
 // Read returns the agent's section tree. Its problems go into report.
 func (a *Agent) Read(report *config.Report) *config.Section {
+	for _, problem := range a.envProblems.Problems {
+		report.Add(problem)
+	}
 	var all []*config.Param
 	for _, path := range a.Files {
 		data, err := os.ReadFile(path)
@@ -92,6 +97,9 @@ func (s *substituter) valueOf(p *config.Param, report *config.Report) string {
 		if !strings.HasSuffix(p.Name, ".replaceString") { // there, ${name} is a group of the pattern
 			report.Warnf(p.Pos, hint, "${%s} has no value, so it stays as it is", name)
 		}
+	}
+	if strings.Contains(p.Value, " #") || strings.Contains(p.Value, "\t#") {
+		report.Warnf(p.Pos, "a comment needs a line of its own", "the # and what follows it are part of the value")
 	}
 	if value = trim(value); value == "" {
 		report.Warnf(p.Pos, "", "%s has no value, so this line has no effect", p.Name)

@@ -7,20 +7,23 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/runnel-log/runnel/internal/config"
 )
 
 const blanks = " \t\f"
 
-// cleanText drops a byte order mark, and makes every line end a newline. A file
-// that is not UTF-8 is ISO-8859-1, which is what Java takes every file for.
+// cleanText decodes a file, and makes every line end a newline. One that has no byte order
+// mark and is not UTF-8 is ISO-8859-1, which is what Java takes every file for.
 func cleanText(data []byte) string {
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	if !utf8.ValidString(text) {
-		text, _ = charmap.ISO8859_1.NewDecoder().String(text) // every byte is a character
+	unmarked := unicode.UTF8
+	if !utf8.Valid(data) {
+		unmarked = charmap.ISO8859_1
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data) // these decoders replace rather than fail
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 }
 
 // parseProperties reads a file in the syntax of java.util.Properties. Keys may repeat.

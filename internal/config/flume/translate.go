@@ -59,10 +59,10 @@ func (t *translator) typeOf(c *component) string {
 
 // section returns a section with the keys that c has left.
 func (t *translator) section(name, arg string, c *component) *config.Section {
-	s := &config.Section{Name: name, Arg: arg, Pos: c.pos}
+	s := &config.Section{Name: name, Arg: arg, Pos: c.pos, Title: c.String()}
 	for _, p := range c.keys {
 		if strings.HasPrefix(p.Name, "@") { // the engine would obey it
-			t.report.Warnf(p.Pos, "", "%s has no key %q", c, p.Name)
+			t.report.Warnf(p.Pos, "", "%s has no parameter %q", c, p.Name)
 		} else {
 			s.Params = append(s.Params, new(*p))
 		}
@@ -73,6 +73,7 @@ func (t *translator) section(name, arg string, c *component) *config.Section {
 // plugin returns the section of the plugin that stands in for c.
 func (t *translator) plugin(name, arg, alias string, c *component) *config.Section {
 	s := t.section(name, arg, c)
+	s.Title = "the " + strings.TrimSuffix(alias, "_channel") + " " + string(c.kind)
 	set(s, "@type", "flume_"+alias)
 	set(s, "@id", string(c.kind)+"-"+c.name)
 	if strings.HasPrefix(alias, "kafka") {
@@ -91,6 +92,9 @@ func (t *translator) addLabel(name string, pos config.Pos, rules ...*config.Sect
 }
 
 func (t *translator) addInput(s *config.Section, name, label string) {
+	if p := s.Param("tag"); p != nil {
+		t.report.Warnf(p.Pos, "", "%s has no parameter \"tag\"", s.Title)
+	}
 	set(s, "tag", "flume."+t.Name+"."+name)
 	set(s, "@label", label)
 	t.root.Sections = append(t.root.Sections, s)
@@ -180,7 +184,7 @@ func (t *translator) sinks(sinks, groups []*component) {
 		if alias == "" || from == nil {
 			continue
 		}
-		at := place{cmp.Or(groupOf[c.name], &component{pos: c.pos}), from.Value}
+		at := place{cmp.Or(groupOf[c.name], &component{kind: sinkGroup, name: c.name, pos: c.pos}), from.Value}
 		if placed[at] == nil {
 			for other := range placed {
 				if other.group == at.group {

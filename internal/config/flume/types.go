@@ -77,7 +77,7 @@ var types = []componentType{
 	{channel, "memory", "channel.MemoryChannel", ""},
 	{channel, "file", "channel.file.FileChannel", ""},
 	{channel, "kafka", "channel.kafka.KafkaChannel", ""},
-	{channel, "spillablememory", "channel.SpillableMemoryChannel", "use a memory channel with a large capacity: here that spills to disk"},
+	{channel, "spillablememory", "channel.SpillableMemoryChannel", ""},
 	{channel, "jdbc", "channel.jdbc.JdbcChannel", "use a file channel"},
 
 	{sink, "avro", "sink.AvroSink", ""},

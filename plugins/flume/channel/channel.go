@@ -19,9 +19,10 @@ import (
 func init() {
 	plugin.RegisterBufferedOutput("flume_memory", "Flume's memory channel. What is undelivered at a clean stop is saved in the state folder.", NewMemory)
 	plugin.RegisterBufferedOutput("flume_file", "Flume's file channel. Its files have runnel's format, and lie in a subfolder of Flume's.", NewFile)
+	plugin.RegisterBufferedOutput("flume_spillablememory", "Flume's spillable memory channel. It is a file channel, since that too sends from memory.", NewSpillable)
 }
 
-// Common holds what both channels have.
+// Common holds what every channel has.
 type Common struct {
 	Groups []Group          `section:"group" doc:"A sink group, or a lone sink. Groups compete for the events."`
 	Buffer plugin.Buffering `section:"buffer" defaults:"flush_mode=immediate;retry_forever=true;retry_max_interval=5s"`
@@ -91,7 +92,7 @@ func NewFile(env plugin.Env, c FileConfig) (plugin.BufferedOutput, error) {
 	}
 	for _, dir := range c.DataDirs {
 		if holdsFlumesLogs(dir) {
-			env.Warn("dataDirs", "%s holds Flume's own files, which runnel neither reads nor changes; let Flume deliver what is in them", dir)
+			env.Warn("dataDirs", "%s holds Flume's own files, which runnel neither reads nor changes; let Flume deliver what is in them, then remove them", dir)
 		}
 	}
 	if c.Capacity < 1 {
@@ -101,6 +102,27 @@ func NewFile(env plugin.Env, c FileConfig) (plugin.BufferedOutput, error) {
 	c.Buffer.Type, c.Buffer.Path = "file", c.DataDirs[0]
 	c.Buffer.FlushAtShutdown = cmp.Or(c.Buffer.FlushAtShutdown, new(true)) // events with no sink to wait for need not wait for a restart
 	return newChannel(env, c.Common, c.Capacity, c.KeepAlive.Duration()), nil
+}
+
+// SpillableConfig holds the parameters of the spillable memory channel.
+type SpillableConfig struct {
+	FileConfig
+	MemoryCapacity   int `param:"memoryCapacity" default:"10000" doc:"With overflowCapacity, this adds up to the number of events at which sources are held back. It replaces capacity."`
+	OverflowCapacity int `param:"overflowCapacity" default:"100000000" doc:"See memoryCapacity."`
+
+	_ plugin.Unneeded `param:"overflowTimeout" doc:"Events go to disk as in a file channel."`
+	_ plugin.Unneeded `param:"overflowDeactivationThreshold" doc:"Events go to disk as in a file channel."`
+	_ plugin.Unneeded `param:"avgEventSize" doc:"Memory is bounded by the budget that all buffers share."`
+	_ plugin.Unneeded `param:"byteCapacity" doc:"Memory is bounded by the budget that all buffers share."`
+	_ plugin.Unneeded `param:"byteCapacityBufferPercentage" doc:"Memory is bounded by the budget that all buffers share."`
+}
+
+// NewSpillable returns a file channel with the capacity of both parts.
+func NewSpillable(env plugin.Env, c SpillableConfig) (plugin.BufferedOutput, error) {
+	if c.Capacity = max(c.MemoryCapacity, 0) + max(c.OverflowCapacity, 0); c.Capacity < 1 {
+		return nil, plugin.Invalid("memoryCapacity", "it or overflowCapacity must be at least 1")
+	}
+	return NewFile(env, c.FileConfig)
 }
 
 func holdsFlumesLogs(dir string) bool {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/flume"
 )
 
 // groupRest is how long the others get the chunks after a group has failed: Flume's pause after an error.
@@ -18,7 +19,8 @@ var errNoSink = errors.New("no sink takes from this channel")
 
 // A competition gives each chunk to one of a channel's groups: the one that has been idle for longest.
 type competition struct {
-	log *slog.Logger
+	log   *slog.Logger
+	sinks []*sink // of all groups
 
 	mu     sync.Mutex
 	freed  sync.Cond
@@ -29,9 +31,18 @@ func newCompetition(log *slog.Logger, groups []Group) *competition {
 	c := &competition{log: log}
 	c.freed.L = &c.mu
 	for _, g := range groups {
-		c.groups = append(c.groups, newGroup(log, g))
+		group := newGroup(log, g)
+		c.groups, c.sinks = append(c.groups, group), append(c.sinks, group.sinks...)
 	}
 	return c
+}
+
+// SinkWrites implements [flume.Channel].
+func (c *competition) SinkWrites() (all []flume.SinkWrites) {
+	for _, s := range c.sinks {
+		all = append(all, flume.SinkWrites{Sink: s.Name, Done: s.writes.Load(), Failed: s.failedWrites.Load()})
+	}
+	return all
 }
 
 // Dispatch fails only once every group has.

@@ -2,12 +2,12 @@ package channel
 
 import (
 	"cmp"
-	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/runnel-log/runnel/plugin"
@@ -29,32 +29,36 @@ type Group struct {
 type Sink struct {
 	plugin.StoreSection
 	Name string `param:"@arg" doc:"The sink's name."`
-
-	priority int
 }
 
 // Prepare puts the sinks of a failover group in their order.
-func (g *Group) Prepare(plugin.Env) error {
+func (g *Group) Prepare(env plugin.Env) error {
 	if g.Type != "failover" {
+		if len(g.Priorities) > 0 {
+			env.Warn("processor.priority."+g.Priorities[0].Name, "has no effect unless processor.type is failover")
+		}
 		return nil
 	}
-	var errs []error
-	unset := 0
-	for i := range g.Sinks {
-		s := &g.Sinks[i]
-		at := slices.IndexFunc(g.Priorities, func(p plugin.Pair) bool { return p.Name == s.Name })
-		if at < 0 {
-			unset--
-			s.priority = unset
-			continue
-		}
-		var err error
-		if s.priority, err = strconv.Atoi(g.Priorities[at].Value); err != nil {
-			errs = append(errs, plugin.Invalid("processor.priority."+s.Name, "%q is not a whole number", g.Priorities[at].Value))
+	priorities := map[string]int{}
+	for _, p := range g.Priorities {
+		switch n, err := strconv.Atoi(p.Value); {
+		case !slices.ContainsFunc(g.Sinks, func(s Sink) bool { return s.Name == p.Name }):
+			env.Warn("processor.priority."+p.Name, "the group has no such sink")
+		case err != nil:
+			env.Warn("processor.priority."+p.Name, "%q is not a whole number, so the sink has no priority, as in Flume", p.Value)
+		default:
+			priorities[p.Name] = n
 		}
 	}
-	slices.SortStableFunc(g.Sinks, func(a, b Sink) int { return cmp.Compare(b.priority, a.priority) })
-	return errors.Join(errs...)
+	unset := 0
+	for _, s := range g.Sinks {
+		if _, ok := priorities[s.Name]; !ok {
+			unset--
+			priorities[s.Name] = unset
+		}
+	}
+	slices.SortStableFunc(g.Sinks, func(a, b Sink) int { return cmp.Compare(priorities[b.Name], priorities[a.Name]) })
+	return nil
 }
 
 // A group chooses among its sinks. It writes one chunk at a time.
@@ -73,6 +77,8 @@ type sink struct {
 	Sink
 	failures  int // in a row
 	restUntil time.Time
+
+	writes, failedWrites atomic.Int64
 }
 
 func newGroup(log *slog.Logger, c Group) *group {
@@ -119,6 +125,9 @@ func (g *group) write(to func(plugin.Store) error, stopped func() bool) (err err
 	for _, s := range append(awake, resting...) {
 		if err = to(s.Store); err == nil {
 			s.failures, s.restUntil = 0, time.Time{}
+			s.writes.Add(1)
+		} else {
+			s.failedWrites.Add(1)
 		}
 		if settled(err) || stopped() {
 			break

@@ -93,7 +93,7 @@ func (c *RegexExtractorConfig) serializer(name string) (*serializer, error) {
 	case setting("pattern") == "":
 		return nil, plugin.Invalid(prefix+"type", "%spattern is missing", prefix)
 	}
-	format, err := javatime.Strftime(setting("pattern"))
+	format, err := javatime.Strptime(setting("pattern"))
 	if err != nil {
 		return nil, &plugin.ParamError{Param: prefix + "pattern", Err: err}
 	}
