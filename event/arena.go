@@ -12,8 +12,9 @@ type Arena struct {
 	events slab[Event]
 
 	scratch    [][]byte
-	fieldStack []Field // members of the objects being decoded
-	valueStack []Value
+	valueStack []Value // elements of the arrays being decoded
+	lastWidth  int     // of the last JSON record, which the next is likely to share
+	stops      []byte  // see stopMap
 	locals     []local
 	tags       map[string]string
 }
@@ -109,8 +110,8 @@ func (a *Arena) reset() {
 	a.fields.reset(maxKeptItems)
 	a.values.reset(maxKeptItems)
 	a.events.reset(maxKeptItems)
-	if cap(a.fieldStack)+cap(a.valueStack) > maxKeptItems {
-		a.fieldStack, a.valueStack = nil, nil
+	if cap(a.valueStack) > maxKeptItems {
+		a.valueStack = nil
 	}
 }
 

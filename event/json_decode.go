@@ -21,7 +21,7 @@ var (
 // ParseJSON decodes text, which must hold one value. The result borrows from text.
 // Like Ruby's parser, it also accepts comments and unknown escapes.
 func ParseJSON(a *Arena, text []byte) (Value, error) {
-	d := jsonDecoder{arena: a, text: text}
+	d := jsonDecoder{arena: a, text: text, stops: a.mapStops(text, len(text))}
 	v := d.document()
 	return v, d.err
 }
@@ -29,7 +29,7 @@ func ParseJSON(a *Arena, text []byte) (Value, error) {
 // ParseJSONRecord is [ParseJSON] for an object. The record may be changed and given to an event.
 // For valid JSON of another type it returns that value and a nil record.
 func ParseJSONRecord(a *Arena, text []byte) (Record, Value, error) {
-	d := jsonDecoder{arena: a, text: text}
+	d := jsonDecoder{arena: a, text: text, stops: a.mapStops(text, len(text))}
 	v := d.document()
 	if d.err != nil || v.kind != KindMap {
 		return nil, v, d.err
@@ -40,7 +40,8 @@ func ParseJSONRecord(a *Arena, text []byte) (Record, Value, error) {
 // ReadJSON decodes the value that text starts with, and returns how many bytes it took.
 // The error wraps [ErrTruncated] if more text could complete the value.
 func ReadJSON(a *Arena, text []byte) (v Value, size int, err error) {
-	d := jsonDecoder{arena: a, text: text}
+	const usualSize = 1 << 10 // text may hold many more values
+	d := jsonDecoder{arena: a, text: text, stops: a.mapStops(text, usualSize)}
 	v = d.value(0)
 	return v, d.at, d.err
 }
@@ -49,6 +50,7 @@ func ReadJSON(a *Arena, text []byte) (v Value, size int, err error) {
 type jsonDecoder struct {
 	arena *Arena
 	text  []byte
+	stops stopMap
 	at    int
 	eager bool   // decode nested values too
 	last  Record // the object finished last, with its spare capacity
@@ -145,7 +147,7 @@ func (d *jsonDecoder) container(opener byte, depth int) Value {
 		return d.fail(ErrTooDeep)
 	}
 	if depth > 0 && !d.eager {
-		if end := skipCanonical(d.text, d.at, depth); end > 0 {
+		if end := d.skipCanonical(d.at, depth); end > 0 {
 			text := d.text[d.at:end]
 			d.at = end
 			return span(kind, formJSON, text)
@@ -159,28 +161,67 @@ func (d *jsonDecoder) container(opener byte, depth int) Value {
 	return d.object(depth + 1)
 }
 
+// object is the loop that every JSON log spends its time in. It takes plain names and strings
+// in its stride, with its place in a register, and leaves all else to the general methods.
 func (d *jsonDecoder) object(depth int) Value {
-	a := d.arena
-	base := len(a.fieldStack)
-	for more := d.first('}'); more; more = d.next('}') {
-		if d.peek() != '"' {
-			d.expected("a quoted name")
-			break
-		}
-		name := d.string()
-		key := KeyOf(name.raw())
-		key.jsonSafe = name.form == formJSON
-		if d.peek() != ':' {
-			d.expected("a colon")
-			break
-		}
-		d.at++
-		v := d.value(depth)
-		a.fieldStack = append(a.fieldStack, Field{key, v})
+	const widestGuess = 64
+	a, text, stops, width := d.arena, d.text, d.stops, 0
+	if depth == 1 {
+		width = a.lastWidth
 	}
-	d.last = Record(a.fieldStack[base:]).Dedupe().Clone(a)
-	a.fieldStack = a.fieldStack[:base]
+	r := a.Record(width)
+	for at, more := d.at, d.first('}'); more; {
+		r = r.grow(a)
+		f := &r[len(r)-1]
+		if end := stops.skip(at + 1); end+1 < len(text) && text[at] == '"' && text[end] == '"' && text[end+1] == ':' {
+			f.Key, at = safeKey(text[at+1:end]), skipBlank(text, end+2)
+		} else {
+			d.at = at
+			f.Key = d.name()
+			at = d.at
+		}
+		if end := stops.skip(at + 1); end < len(text) && text[at] == '"' && text[end] == '"' {
+			f.Value, at = span(KindString, formJSON, text[at+1:end]), end+1
+		} else {
+			d.at = at
+			f.Value = d.value(depth)
+			at = d.at
+		}
+		if follows(text, at, ',') {
+			at = skipBlank(text, at+1)
+		} else {
+			d.at = at
+			more = d.next('}')
+			at = d.at
+		}
+	}
+	if d.last = r.Dedupe(); depth == 1 {
+		a.lastWidth = min(len(r), widestGuess)
+	}
 	return Map(d.last)
+}
+
+// skipBlank skips the one blank that many libraries put after a colon or a comma.
+func skipBlank(text []byte, at int) int {
+	if follows(text, at, ' ') {
+		return at + 1
+	}
+	return at
+}
+
+// name reads a member's name and its colon.
+func (d *jsonDecoder) name() Key {
+	if d.peek() != '"' {
+		d.expected("a quoted name")
+		return Key{}
+	}
+	name := d.string()
+	if d.peek() != ':' {
+		d.expected("a colon")
+		return Key{}
+	}
+	d.at++
+	return KeyOf(name.raw())
 }
 
 func (d *jsonDecoder) array(depth int) Value {
@@ -216,18 +257,20 @@ func (d *jsonDecoder) next(closer byte) bool {
 }
 
 func (d *jsonDecoder) word(word string, v Value) Value {
+	start := d.at
 	for i := range len(word) {
-		if d.at == len(d.text) || d.text[d.at] != word[i] {
+		if !follows(d.text, start+i, word[i]) {
+			d.at = start + i
 			return d.expected(word)
 		}
-		d.at++
 	}
-	return v
+	d.at += len(word)
+	return v.withJSON(d.text[start:d.at])
 }
 
 func (d *jsonDecoder) string() Value {
 	start := d.at + 1
-	d.at = start + safePrefix(d.text[start:])
+	d.at = d.safeEnd(start)
 	if d.at < len(d.text) && d.text[d.at] == '"' {
 		d.at++
 		return span(KindString, formJSON, d.text[start:d.at-1])
@@ -244,12 +287,19 @@ func (d *jsonDecoder) string() Value {
 			s = append(s, c)
 			d.at++
 		}
-		n := safePrefix(d.text[d.at:])
-		s = append(s, d.text[d.at:d.at+n]...)
-		d.at += n
+		end := d.safeEnd(d.at)
+		s, d.at = append(s, d.text[d.at:end]...), end
 	}
 	d.arena.Discard(s)
 	return d.expected("a closing quote")
+}
+
+// safeEnd returns where the [safePrefix] of the text from at on ends.
+func (d *jsonDecoder) safeEnd(at int) int {
+	if at = d.stops.skip(at); follows(d.text, at, '"') || follows(d.text, at, '\\') {
+		return at
+	}
+	return at + safePrefix(d.text[at:])
 }
 
 var escapedBytes = [256]byte{'"': '"', '\\': '\\', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -302,11 +352,11 @@ func (d *jsonDecoder) number() Value {
 	d.at = n.end
 	text := d.text[start:n.end]
 	switch {
-	case !n.valid:
+	case n.shape == notNumber:
 		return d.expected("a value")
-	case n.canonical:
+	case n.shape >= exactInteger:
 		return n.value(text[0] == '-').withJSON(text)
-	case n.integer:
+	case n.shape == otherInteger:
 		return leadingInt(d.arena, text)
 	}
 	f, _ := strconv.ParseFloat(string(text), 64) // out of range gives an infinity, as in Ruby

@@ -14,7 +14,7 @@ func (v Value) AppendJSON(dst []byte, a *Arena) []byte {
 	case v.kind == KindString:
 		return AppendJSONString(dst, v.raw())
 	case v.form == formJSON && v.kind < KindString:
-		return append(dst, v.numberJSON()...)
+		return append(dst, v.scalarJSON()...)
 	case v.form == formJSON:
 		return append(dst, v.raw()...)
 	case v.kind == KindNil:
@@ -43,7 +43,7 @@ func (r Record) AppendJSON(dst []byte, a *Arena) []byte {
 	}
 	dst = append(dst, '{')
 	for len(r) > 0 {
-		if r[0].Value.kind == KindString {
+		if r[0].Value.kind == KindString || r[0].Value.form == formJSON {
 			size, fields := putPlainFields(dst[len(dst):cap(dst)], r)
 			if dst, r = dst[:len(dst)+size], r[fields:]; len(r) == 0 {
 				break

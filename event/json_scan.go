@@ -6,18 +6,28 @@ import (
 )
 
 // A number is the result of scanning a JSON number.
+// It has no more than four fields, so that it stays in registers.
 type number struct {
-	end       int
-	digits    int64 // all of them, read as one integer
-	decimals  int
-	valid     bool
-	integer   bool
-	canonical bool // written as AppendJSON would write it, and digits is exact
+	end      int
+	digits   int64 // all of them, read as one integer
+	decimals int
+	shape    shape
 }
+
+type shape uint8
+
+// An exact number is written as AppendJSON would write it, and its digits are all kept.
+const (
+	notNumber shape = iota
+	otherInteger
+	otherFloat
+	exactInteger
+	exactFloat
+)
 
 func scanNumber(text []byte, at int) (n number) {
 	const maxFloatDigits = 15 // so few survive the trip through a float64
-	negative := at < len(text) && text[at] == '-'
+	negative := follows(text, at, '-')
 	if negative {
 		at++
 	}
@@ -27,27 +37,31 @@ func scanNumber(text []byte, at int) (n number) {
 	if whole == 0 || whole > 1 && text[first] == '0' {
 		return number{end: first}
 	}
-	n.integer, n.canonical = true, whole <= maxExactDigits && (n.digits != 0 || !negative)
-	if at < len(text) && text[at] == '.' {
+	if n.shape = otherInteger; whole <= maxExactDigits && (n.digits != 0 || !negative) {
+		n.shape = exactInteger
+	}
+	if follows(text, at, '.') {
 		point := at + 1
 		at, n.digits = scanDigits(text, point, n.digits)
 		if n.decimals = at - point; n.decimals == 0 {
 			return number{end: at}
 		}
-		tiny := text[first] == '0' && bytes.HasPrefix(text[point:at], []byte("0000"))
-		n.integer, n.canonical = false, whole+n.decimals <= maxFloatDigits && !tiny && (n.decimals == 1 || text[at-1] != '0')
+		tiny := text[first] == '0' && n.decimals >= 4 && string(text[point:point+4]) == "0000"
+		if n.shape = otherFloat; whole+n.decimals <= maxFloatDigits && !tiny && (n.decimals == 1 || text[at-1] != '0') {
+			n.shape = exactFloat
+		}
 	}
 	if at < len(text) && text[at]|0x20 == 'e' {
-		if at++; at < len(text) && (text[at] == '+' || text[at] == '-') {
+		if at++; follows(text, at, '+') || follows(text, at, '-') {
 			at++
 		}
 		exponent := at
 		if at, _ = scanDigits(text, at, 0); at == exponent {
 			return number{end: at}
 		}
-		n.integer, n.canonical = false, false
+		n.shape = otherFloat
 	}
-	n.end, n.valid = at, true
+	n.end = at
 	return n
 }
 
@@ -58,13 +72,13 @@ func scanDigits(text []byte, at int, n int64) (end int, value int64) {
 	return at, n
 }
 
-// value converts a canonical number. The division is exact to the last bit, because both sides are.
+// value converts an exact number. The division is exact to the last bit, because both sides are.
 func (n number) value(negative bool) Value {
 	sign := int64(1)
 	if negative {
 		sign = -1
 	}
-	if n.integer {
+	if n.shape == exactInteger {
 		return Int(sign * n.digits)
 	}
 	return Float(float64(sign) * float64(n.digits) / math.Pow10(n.decimals))
@@ -72,17 +86,18 @@ func (n number) value(negative bool) Value {
 
 // skipCanonical returns the end of the value at text[at:] if it is valid and
 // written exactly as AppendJSON would write it, and otherwise 0.
-func skipCanonical(text []byte, at, depth int) int {
+func (d *jsonDecoder) skipCanonical(at, depth int) int {
+	text := d.text
 	if at >= len(text) || depth >= MaxDepth {
 		return 0
 	}
 	switch text[at] {
 	case '"':
-		return skipCanonicalString(text, at)
+		return d.skipCanonicalString(at)
 	case '{':
-		return skipCanonicalObject(text, at+1, depth+1)
+		return d.skipCanonicalObject(at+1, depth+1)
 	case '[':
-		return skipCanonicalArray(text, at+1, depth+1)
+		return d.skipCanonicalArray(at+1, depth+1)
 	case 't', 'f', 'n':
 		for _, word := range [...]string{"true", "false", "null"} {
 			if end := at + len(word); end <= len(text) && string(text[at:end]) == word {
@@ -90,15 +105,16 @@ func skipCanonical(text []byte, at, depth int) int {
 			}
 		}
 	}
-	if n := scanNumber(text, at); n.canonical {
+	if n := scanNumber(text, at); n.shape >= exactInteger {
 		return n.end
 	}
 	return 0
 }
 
-func skipCanonicalString(text []byte, at int) int {
+func (d *jsonDecoder) skipCanonicalString(at int) int {
+	text := d.text
 	for at++; ; at += 2 {
-		at += safePrefix(text[at:])
+		at = d.safeEnd(at)
 		if follows(text, at, '"') {
 			return at + 1
 		}
@@ -108,12 +124,13 @@ func skipCanonicalString(text []byte, at int) int {
 	}
 }
 
-func skipCanonicalArray(text []byte, at, depth int) int {
+func (d *jsonDecoder) skipCanonicalArray(at, depth int) int {
+	text := d.text
 	if follows(text, at, ']') {
 		return at + 1
 	}
 	for ; ; at++ {
-		if at = skipCanonical(text, at, depth); at > 0 && follows(text, at, ']') {
+		if at = d.skipCanonical(at, depth); at > 0 && follows(text, at, ']') {
 			return at + 1
 		}
 		if at == 0 || !follows(text, at, ',') {
@@ -122,21 +139,22 @@ func skipCanonicalArray(text []byte, at, depth int) int {
 	}
 }
 
-func skipCanonicalObject(text []byte, at, depth int) int {
+func (d *jsonDecoder) skipCanonicalObject(at, depth int) int {
+	text := d.text
 	if follows(text, at, '}') {
 		return at + 1
 	}
 	var seen keyFilter
 	for start := at; follows(text, at, '"'); at++ {
-		colon := skipCanonicalString(text, at)
+		colon := d.skipCanonicalString(at)
 		if colon == 0 || !follows(text, colon, ':') {
 			return 0
 		}
 		// A name that may be a repeat is left for the decoder to settle.
-		if seen.add(text[at+1:colon-1]) && (at-start > longestRepeatSearch || bytes.Contains(text[start:at], text[at:colon+1])) {
+		if seen.add(hashOf(text[at+1:colon-1])) && (at-start > longestRepeatSearch || bytes.Contains(text[start:at], text[at:colon+1])) {
 			return 0
 		}
-		if at = skipCanonical(text, colon+1, depth); at > 0 && follows(text, at, '}') {
+		if at = d.skipCanonical(colon+1, depth); at > 0 && follows(text, at, '}') {
 			return at + 1
 		}
 		if at == 0 || !follows(text, at, ',') {
@@ -148,4 +166,4 @@ func skipCanonicalObject(text []byte, at, depth int) int {
 
 const longestRepeatSearch = 4 << 10
 
-func follows(text []byte, at int, c byte) bool { return at < len(text) && text[at] == c }
+func follows(text []byte, at int, c byte) bool { return uint(at) < uint(len(text)) && text[at] == c }

@@ -69,11 +69,22 @@ func (r Record) Without(a *Arena, key Key) Record {
 }
 
 func (r Record) add(a *Arena, key Key, v Value) Record {
-	if len(r) == cap(r) {
-		r = append(a.Record(len(r)+len(r)/2), r...)
-	}
-	return append(r, Field{key, v})
+	r = r.grow(a)
+	r[len(r)-1].Key, r[len(r)-1].Value = key, v
+	return r
 }
+
+// grow adds a field for the caller to fill. That is faster than appending one, which the
+// compiler would build on the stack and then copy before the processor has finished storing it.
+func (r Record) grow(a *Arena) Record {
+	if len(r) == cap(r) {
+		r = r.moved(a)
+	}
+	return r[:len(r)+1]
+}
+
+//go:noinline
+func (r Record) moved(a *Arena) Record { return append(a.Record(len(r)+len(r)/2), r...) }
 
 // Dedupe makes a Record of fields whose keys may repeat. As in a Ruby hash, a
 // key keeps its first position and its last value. It changes r.
@@ -85,7 +96,7 @@ func (r Record) Dedupe() Record {
 	var seen keyFilter
 	kept := 0
 	for i := range r {
-		if seen.add(r[i].Key.Bytes()) {
+		if seen.add(hashOf(r[i].Key.Bytes())) {
 			if first := r[:kept].Index(r[i].Key); first >= 0 {
 				r[first].Value = r[i].Value
 				continue
@@ -116,26 +127,28 @@ func (r Record) dedupeByMap() Record {
 // A keyFilter is a small Bloom filter that spares most searches for a repeated key.
 type keyFilter [16]uint64
 
-// add reports whether name may have been added before.
-func (f *keyFilter) add(name []byte) bool {
-	h := uint32(len(name))
-	if n := len(name); n > 0 {
-		h += uint32(name[0])<<8 | uint32(name[n-1])<<16 | uint32(name[max(n-2, 0)]+name[n/2]*7)<<24
-	}
-	h = h * 0x9e3779b1 >> 22
-	word, bit := &f[h/64], uint64(1)<<(h%64)
+// add reports whether a name with this hash may have been added before.
+func (f *keyFilter) add(hash uint32) bool {
+	word, bit := &f[hash>>28], uint64(1)<<(hash>>22&63)
 	seen := *word&bit != 0
 	*word |= bit
 	return seen
 }
 
+// hashOf looks at the length, both ends and the middle of a name.
+func hashOf(name []byte) uint32 {
+	n := len(name)
+	if n < 2 {
+		return 0
+	}
+	return (uint32(n) + uint32(name[0])<<4 + uint32(name[n/2])<<10 + uint32(name[n-2])<<17 + uint32(name[n-1])<<24) * 0x9e3779b1
+}
+
 // Clone returns a copy of v, at every depth, that lives in a and borrows nothing else.
 func (v Value) Clone(a *Arena) Value {
 	switch {
-	case v.kind == KindInt:
-		return Int(v.Int())
-	case v.kind == KindFloat:
-		return Float(v.Float())
+	case v.isScalar():
+		return v.withoutJSON()
 	case v.kind == KindString, v.kind == KindBigInt, v.form != formPlain:
 		return span(v.kind, v.form, a.Copy(v.raw()))
 	case v.kind == KindArray:
@@ -182,7 +195,7 @@ func (v Value) Equal(a *Arena, other Value) bool {
 func (v Value) expand(a *Arena) Value {
 	switch v.form {
 	case formJSON:
-		d := jsonDecoder{arena: a, text: v.raw(), eager: true}
+		d := jsonDecoder{arena: a, text: v.raw(), stops: a.mapStops(v.raw(), longestMap), eager: true}
 		return d.value(0)
 	case formMessagePack:
 		d := packDecoder{arena: a, data: v.raw(), eager: true}

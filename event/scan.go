@@ -2,6 +2,7 @@ package event
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"unicode/utf8"
 )
@@ -18,6 +19,11 @@ func safePrefix(s []byte) int {
 			return n
 		}
 		for n < len(s) && s[n] >= utf8.RuneSelf {
+			// Most Asian scripts take three bytes, and these first bytes allow any continuation.
+			if s[n]-0xe1 <= 0xec-0xe1 && n+2 < len(s) && s[n+1]&0xc0 == 0x80 && s[n+2]&0xc0 == 0x80 {
+				n += 3
+				continue
+			}
 			_, size := utf8.DecodeRune(s[n:])
 			if size == 1 {
 				return n
@@ -25,6 +31,40 @@ func safePrefix(s []byte) int {
 			n += size
 		}
 	}
+}
+
+// A stopMap has a bit for each byte at the start of a text, which is set where asciiPrefix would stop.
+// Making it takes one pass, after which the end of a short string is found with no loop and no call.
+type stopMap []byte
+
+// mapStops maps up to size bytes of text, in memory that the arena's next map reuses.
+func (a *Arena) mapStops(text []byte, size int) stopMap {
+	const block, margin = 16, 8
+	size = min(len(text), size, longestMap)
+	if a.stops == nil {
+		a.stops = make([]byte, (longestMap+block)/8+margin)
+	}
+	done := markStops(a.stops, text[:size-size%block])
+	if done == size-size%block && size >= block && done < size {
+		// The last few bytes are marked as the end of a block that overlaps the one before.
+		rest := a.stops[done/8:]
+		markStops(rest, text[size-block:size])
+		binary.LittleEndian.PutUint16(rest, uint16((uint32(binary.LittleEndian.Uint16(rest))|0xffff<<block)>>(block-size%block)))
+		done += block
+	}
+	binary.LittleEndian.PutUint64(a.stops[done/8:], math.MaxUint64)
+	return a.stops[:done/8+margin]
+}
+
+const longestMap = 16 << 10
+
+// skip returns a position from at on, with no stop before it. It is the next stop if that is near and mapped.
+func (m stopMap) skip(at int) int {
+	const reach = 56
+	if i := at >> 3; i+8 <= len(m) {
+		return at + bits.TrailingZeros64(binary.LittleEndian.Uint64(m[i:])>>(at&7)|1<<reach)
+	}
+	return at
 }
 
 // portableASCIIPrefix is asciiPrefix for any processor. It tests eight bytes at a time.

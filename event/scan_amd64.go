@@ -2,7 +2,7 @@
 
 package event
 
-// Both functions test sixteen bytes at a time, with instructions that every amd64 processor has.
+// These functions test sixteen bytes at a time, with instructions that every amd64 processor has.
 // They may read past the end of a string, but never into another page.
 
 // asciiPrefix is safePrefix, but stops at any byte beyond ASCII.
@@ -10,8 +10,13 @@ package event
 //go:noescape
 func asciiPrefix(s []byte) int
 
-// putPlainFields writes `"key":"value",` into room for each leading field of r that holds a string and needs
-// no escaping. It returns how many bytes and fields that was, and may stop sooner than it must.
+// markStops fills a [stopMap] for text, whose length is a multiple of sixteen, and returns how many bytes it mapped.
+//
+//go:noescape
+func markStops(marks, text []byte) int
+
+// putPlainFields writes `"key":value,` into room for each leading field of r that needs no escaping and holds
+// a string or JSON. It returns how many bytes and fields that was, and may stop sooner than it must.
 //
 //go:noescape
 func putPlainFields(room []byte, r Record) (size, fields int)

@@ -13,6 +13,8 @@
 	SPLAT(0x22, X6); \
 	SPLAT(0x5c, X7)
 
+// TZCNT is used for its speed on AMD. A processor without it runs BSF, which agrees on all but zero.
+
 // STOPS sets a bit in DX for each byte of X0 that is a quote, a backslash, or below
 // a blank. The comparison is signed, so the last takes in the bytes beyond ASCII.
 #define STOPS \
@@ -66,7 +68,7 @@ backward:
 	SHRQ  $16, DX
 
 found:
-	BSFQ DX, DX
+	TZCNTQ DX, DX
 	ADDQ DX, AX
 
 done:
@@ -74,7 +76,29 @@ done:
 	MOVQ AX, ret+24(FP)
 	RET
 
-// COPY copies CX bytes from AX to BX and moves BX past them, or gives up on the field.
+// func markStops(marks, text []byte) int
+TEXT ·markStops(SB), NOSPLIT, $0-56
+	CONSTANTS
+	MOVQ marks_base+0(FP), DI
+	MOVQ text_base+24(FP), AX
+	MOVQ text_len+32(FP), CX
+	MOVQ CX, ret+48(FP)
+	ADDQ AX, CX
+	JMP  test
+
+block:
+	MOVOU (AX), X0
+	STOPS
+	MOVW  DX, (DI)
+	ADDQ  $16, AX
+	ADDQ  $2, DI
+
+test:
+	CMPQ AX, CX
+	JB   block
+	RET
+
+// COPY copies CX bytes from AX to BX and moves BX past them. It gives up on the field at a stop that the mask in R11 lets through.
 #define COPY(whole, rest, done) \
 whole: \
 	CMPQ  CX, $16; \
@@ -82,7 +106,7 @@ whole: \
 	MOVOU (AX), X0; \
 	MOVOU X0, (BX); \
 	STOPS; \
-	TESTL DX, DX; \
+	TESTL R11, DX; \
 	JNZ   stop; \
 	ADDQ  $16, AX; \
 	ADDQ  $16, BX; \
@@ -95,8 +119,9 @@ rest: \
 	MOVOU (AX), X0; \
 	MOVOU X0, (BX); \
 	STOPS; \
+	ANDL  R11, DX; \
 	BTSL  CX, DX; \
-	BSFL  DX, DX; \
+	TZCNTL DX, DX; \
 	CMPL  DX, CX; \
 	JNE   stop; \
 	ADDQ  CX, BX; \
@@ -114,12 +139,27 @@ TEXT ·putPlainFields(SB), NOSPLIT, $0-64
 field:
 	CMPQ R9, r_len+32(FP)
 	JE   stop
-	CMPB (Field_Value+Value_traits+traits_kind)(SI), $const_KindString
-	JNE  stop
 
+	// Find the value's text: R10 bytes, between R12 quotes on each side, with R13 as its mask.
+	MOVBLZX (Field_Value+Value_traits+traits_kind)(SI), AX
+	MOVQ    (Field_Value+Value_num)(SI), R10
+	XORL    R12, R12
+	XORL    R13, R13
+	CMPL    AX, $const_KindString
+	SETEQ   R12
+	JAE     sized
+	MOVL    (Field_Value+Value_traits+traits_aux)(SI), R10
+
+sized:
+	CMPB  (Field_Value+Value_traits+traits_form)(SI), $const_formJSON
+	JE    found
+	TESTL R12, R12
+	JZ    stop
+	NOTL  R13
+
+found:
 	// Six bytes of punctuation, and up to sixteen that a last store spills.
 	MOVL (Field_Key+Key_size)(SI), CX
-	MOVQ (Field_Value+Value_num)(SI), R10
 	LEAQ 22(DI)(CX*1), AX
 	ADDQ R10, AX
 	CMPQ AX, R8
@@ -128,14 +168,17 @@ field:
 	MOVB $0x22, (DI)
 	LEAQ 1(DI), BX
 	MOVQ (Field_Key+Key_ptr)(SI), AX
+	MOVL $-1, R11
 	COPY(wholeKey, restKey, doneKey)
 	MOVL $0x223a22, (BX)
-	ADDQ $3, BX
+	LEAQ 2(BX)(R12*1), BX
 	MOVQ (Field_Value+Value_ptr)(SI), AX
 	MOVQ R10, CX
+	MOVL R13, R11
 	COPY(wholeValue, restValue, doneValue)
-	MOVW $0x2c22, (BX)
-	LEAQ 2(BX), DI
+	MOVB $0x22, (BX)
+	MOVB $0x2c, (BX)(R12*1)
+	LEAQ 1(BX)(R12*1), DI
 	ADDQ $Field__size, SI
 	INCQ R9
 	JMP  field

@@ -15,8 +15,8 @@ func (v Value) Text(a *Arena) []byte {
 	switch {
 	case v.kind == KindString:
 		return v.raw()
-	case v.form == formJSON && v.kind < KindString:
-		return v.numberJSON()
+	case v.form == formJSON && v.kind < KindString && v.kind != KindNil:
+		return v.scalarJSON()
 	}
 	return a.Keep(v.AppendText(a.Scratch(), a))
 }

@@ -47,7 +47,7 @@ type Value struct {
 
 // traits are a struct of their own because the compiler keeps a struct in registers only if it has at most four fields.
 type traits struct {
-	aux  uint32 // nanoseconds of a time, or the length of a number's JSON text
+	aux  uint32 // nanoseconds of a time, or the length of a scalar's JSON text
 	kind Kind
 	form form
 }
@@ -96,13 +96,18 @@ func span[T any](kind Kind, form form, s []T) Value {
 	return Value{traits: traits{kind: kind, form: form}, ptr: unsafe.Pointer(unsafe.SliceData(s)), num: uint64(len(s))}
 }
 
-// withJSON remembers a number's text, which saves formatting it again.
+// isScalar reports whether v is nil, a boolean, or a number that fits a word.
+func (v Value) isScalar() bool { return v.kind <= KindFloat && v.kind != KindBigInt }
+
+func (v Value) withoutJSON() Value { return Value{num: v.num, traits: traits{kind: v.kind}} }
+
+// withJSON remembers a scalar's text, which saves formatting it again.
 func (v Value) withJSON(text []byte) Value {
 	v.form, v.ptr, v.aux = formJSON, unsafe.Pointer(unsafe.SliceData(text)), uint32(len(text))
 	return v
 }
 
-func (v Value) numberJSON() []byte { return unsafe.Slice((*byte)(v.ptr), v.aux) }
+func (v Value) scalarJSON() []byte { return unsafe.Slice((*byte)(v.ptr), v.aux) }
 func (v Value) raw() []byte        { return unsafe.Slice((*byte)(v.ptr), v.num) }
 func (v Value) elements() []Value  { return unsafe.Slice((*Value)(v.ptr), v.num) }
 func (v Value) fields() Record     { return unsafe.Slice((*Field)(v.ptr), v.num) }
@@ -185,6 +190,11 @@ func NewKey(name string) Key {
 
 // KeyOf returns a key that refers to name.
 func KeyOf(name []byte) Key { return Key{ptr: unsafe.SliceData(name), size: uint32(len(name))} }
+
+// safeKey is KeyOf for a name that needs no escaping.
+func safeKey(name []byte) Key {
+	return Key{ptr: unsafe.SliceData(name), size: uint32(len(name)), jsonSafe: true}
+}
 
 // Bytes returns the name without copying it.
 func (k Key) Bytes() []byte { return unsafe.Slice(k.ptr, k.size) }

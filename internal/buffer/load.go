@@ -147,8 +147,10 @@ func (l *Load) encodeUntilFailure(events []event.Event, flags uint8) (done int, 
 			return done, fmt.Errorf("the event takes %d bytes, and a chunk holds at most %d", size, l.largest)
 		}
 		l.extendRun(k, e.Tag, start)
-		l.notes = append(l.notes, note{time: e.Time, size: uint32(len(w.Bytes) - start), flags: flags})
-		l.locateRecord(&l.notes[len(l.notes)-1], e, start)
+		l.notes = append(l.notes, note{})
+		n := &l.notes[len(l.notes)-1] // filled in place, since copying a fresh struct stalls the processor
+		n.time, n.size, n.flags = e.Time, uint32(len(w.Bytes)-start), flags
+		l.locateRecord(n, e, start)
 	}
 	return done, nil
 }
