@@ -7,6 +7,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin/httpserver"
 )
 
 // cors decides which web pages may send events.
@@ -37,20 +38,20 @@ func (c *cors) headers(origin []byte, a *event.Arena) []byte {
 	case !c.lists(origin):
 		return nil
 	}
-	headers := appendHeader(a.Scratch(), "Access-Control-Allow-Origin", origin)
+	headers := httpserver.AppendHeader(a.Scratch(), "Access-Control-Allow-Origin", origin)
 	if c.credentials {
-		headers = appendHeader(headers, "Access-Control-Allow-Credentials", "true")
+		headers = httpserver.AppendHeader(headers, "Access-Control-Allow-Credentials", "true")
 	}
 	return a.Keep(headers)
 }
 
 // preflight answers a browser's question whether it may post.
-func (c *cors) preflight(h *fasthttp.RequestHeader, a *event.Arena) response {
+func (c *cors) preflight(h *fasthttp.RequestHeader, a *event.Arena) httpserver.Response {
 	allowed := c.headers(h.Peek("Origin"), a)
 	if allowed == nil || string(h.Peek("Access-Control-Request-Method")) != fasthttp.MethodPost {
-		return response{status: statusForbidden}
+		return httpserver.Response{Status: httpserver.StatusForbidden}
 	}
-	headers := appendHeader(a.Scratch(), "Access-Control-Allow-Methods", fasthttp.MethodPost)
-	headers = appendHeader(headers, "Access-Control-Allow-Headers", h.Peek("Access-Control-Request-Headers"))
-	return response{status: statusOK, headers: a.Keep(append(headers, allowed...))}
+	headers := httpserver.AppendHeader(a.Scratch(), "Access-Control-Allow-Methods", fasthttp.MethodPost)
+	headers = httpserver.AppendHeader(headers, "Access-Control-Allow-Headers", h.Peek("Access-Control-Request-Headers"))
+	return httpserver.Response{Status: httpserver.StatusOK, Headers: a.Keep(append(headers, allowed...))}
 }

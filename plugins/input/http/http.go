@@ -9,6 +9,7 @@ import (
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/httpserver"
 	"github.com/runnel-log/runnel/plugin/server"
 	"github.com/runnel-log/runnel/plugin/timeopt"
 )
@@ -50,7 +51,7 @@ type input struct {
 	cors    cors
 	times   *timeRule       // nil if <parse> names a type
 	seconds *timeopt.Parser // for the time parameter
-	success response
+	success httpserver.Response
 
 	tagPrefix     string
 	remoteAddrKey event.Key
@@ -76,7 +77,7 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 	in.Server, err = server.New(env, server.Options{
 		Endpoint:    c.TCP(),
 		Transport:   c.Transport,
-		MaxPending:  max(int(c.BodySizeLimit), maxHeadSize+1),
+		MaxPending:  httpserver.MaxPending(int(c.BodySizeLimit)),
 		IdleTimeout: max(c.KeepaliveTimeout, time.Second),
 	})
 	if c.CORSAllowCredentials && (!in.cors.enabled || slices.Contains(c.CORSAllowOrigins, "*")) {
@@ -91,32 +92,10 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 func (in *input) Run(ctx context.Context, out plugin.Emitter) {
 	in.Serve(ctx, func(c *server.Conn) error {
 		stream := out.Stream()
-		for {
-			if _, err := c.Fill(1); err != nil {
-				return err
-			}
-			if keepAlive, err := in.exchange(ctx, c, stream); !keepAlive {
-				return err
-			}
-		}
+		return httpserver.Serve(ctx, c, int(in.config.BodySizeLimit), func(r *httpserver.Request) httpserver.Response {
+			return in.answer(r, stream)
+		})
 	})
-}
-
-// exchange reads one request and answers it.
-func (in *input) exchange(ctx context.Context, c *server.Conn, stream plugin.Stream) (keepAlive bool, err error) {
-	r := newRequest(in, c)
-	defer r.recycle()
-
-	answer, err := r.serve(stream)
-	r.releaseBody()
-	if last, ok := errors.AsType[response](err); ok {
-		answer = last
-	} else if err != nil {
-		return false, err
-	}
-	keepAlive = err == nil && r.keepAlive && (ctx.Err() == nil || c.Buffered() > 0)
-	r.send(answer, keepAlive)
-	return keepAlive, err
 }
 
 // Tags implements [plugin.Tagger].

@@ -11,6 +11,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin/httpserver"
 )
 
 // A param is a decoded name and value from a query or a form.
@@ -45,11 +46,11 @@ func (f *form) set(p param) {
 
 // prepare works out what the request's events are to be made from.
 func (r *request) prepare() error {
-	content, err := r.content()
+	content, err := r.Content(int64(r.in.config.DecompressionSizeLimit))
 	if err != nil {
 		return err
 	}
-	path, query, err := splitTarget(r.header.RequestURI())
+	path, query, err := splitTarget(r.Header.RequestURI())
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (r *request) prepare() error {
 		l.form.set(p)
 	})
 	if r.in.times != nil {
-		if err := l.form.read(r.header.ContentType(), content); err != nil {
+		if err := l.form.read(r.Header.ContentType(), content); err != nil {
 			return err
 		}
 	}
@@ -83,7 +84,7 @@ func splitTarget(target []byte) (path, query []byte, err error) {
 }
 
 func (r *request) tag(path []byte) string {
-	a := r.memory.Arena
+	a := r.Arena
 	tag := append(a.Scratch(), r.in.tagPrefix...)
 	for _, c := range bytes.TrimRight(path[1:], "/") {
 		if c == '/' {
@@ -166,24 +167,24 @@ func (f *form) readMultipart(contentType string, body []byte) error {
 
 // extraFields returns what is added to each of the request's records.
 func (r *request) extraFields() (extra event.Record, err error) {
-	a, c := r.memory.Arena, &r.in.config
+	a, c := r.Arena, &r.in.config
 	if c.AddHTTPHeaders {
 		if extra, err = r.headerFields(); err != nil {
 			return nil, err
 		}
 	}
 	if c.AddQueryParams {
-		if len(r.query) > maxHeaders {
-			return nil, fmt.Errorf("the query has more than %d parameters", maxHeaders)
+		if len(r.query) > httpserver.MaxHeaders {
+			return nil, fmt.Errorf("the query has more than %d parameters", httpserver.MaxHeaders)
 		}
 		for _, p := range r.query {
 			extra = extra.Set(a, fieldName(a, "QUERY_", p.name), event.Bytes(p.value))
 		}
 	}
 	if c.AddRemoteAddr {
-		address, _, _ := bytes.Cut(r.header.Peek("X-Forwarded-For"), []byte(","))
+		address, _, _ := bytes.Cut(r.Header.Peek("X-Forwarded-For"), []byte(","))
 		if len(address) == 0 {
-			address = a.Keep(r.conn.Peer().Addr().AppendTo(a.Scratch()))
+			address = a.Keep(r.Conn.Peer().Addr().AppendTo(a.Scratch()))
 		}
 		extra = extra.Set(a, r.in.remoteAddrKey, event.Bytes(address))
 	}
@@ -192,10 +193,10 @@ func (r *request) extraFields() (extra event.Record, err error) {
 
 // headerFields returns the headers in their order. The values of one that is repeated form an array.
 func (r *request) headerFields() (fields event.Record, err error) {
-	a, count := r.memory.Arena, 0
-	for name, text := range r.header.AllInOrder() {
-		if count++; count > maxHeaders {
-			return nil, fmt.Errorf("the request has more than %d headers", maxHeaders)
+	a, count := r.Arena, 0
+	for name, text := range r.Header.AllInOrder() {
+		if count++; count > httpserver.MaxHeaders {
+			return nil, fmt.Errorf("the request has more than %d headers", httpserver.MaxHeaders)
 		}
 		key, value := fieldName(a, "HTTP_", name), event.Bytes(text)
 		switch earlier, repeated := fields.Get(key); {

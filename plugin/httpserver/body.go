@@ -1,4 +1,4 @@
-package http
+package httpserver
 
 import (
 	"bytes"
@@ -14,18 +14,18 @@ const maxChunkLine = 4 << 10
 
 var errBadChunk = errors.New("the body's chunks are malformed")
 
-func (r *request) readBody() error {
+func (r *Request) readBody() error {
 	const chunked = -1
-	length := r.header.ContentLength()
-	if length > int(r.in.config.BodySizeLimit) {
+	length := r.Header.ContentLength()
+	if length > r.bodyLimit {
 		return r.tooLarge()
 	}
-	switch expect := r.header.Peek("Expect"); {
+	switch expect := r.Header.Peek("Expect"); {
 	case len(expect) == 0:
 	case bytes.EqualFold(expect, []byte("100-continue")):
 		r.write([]byte("HTTP/1.1 100 Continue\r\n\r\n"))
 	default:
-		return explain(statusExpectationFailed, errors.New("only 100-continue can be expected"))
+		return Explain(StatusExpectationFailed, errors.New("only 100-continue can be expected"))
 	}
 	switch {
 	case length == chunked:
@@ -33,19 +33,19 @@ func (r *request) readBody() error {
 	case length <= 0:
 		return nil
 	}
-	if _, err := r.conn.Fill(length); err != nil {
+	if _, err := r.Conn.Fill(length); err != nil {
 		return cutShort(err, 1)
 	}
-	r.body = r.conn.Take(length)
+	r.body = r.Conn.Take(length)
 	return nil
 }
 
-func (r *request) tooLarge() error {
-	return explain(statusBodyTooLarge, fmt.Errorf("the body exceeds body_size_limit, %d bytes", r.in.config.BodySizeLimit))
+func (r *Request) tooLarge() error {
+	return Explain(StatusBodyTooLarge, fmt.Errorf("the body exceeds body_size_limit, %d bytes", r.bodyLimit))
 }
 
-func (r *request) readChunks() error {
-	r.body = r.conn.NewBuffer()
+func (r *Request) readChunks() error {
+	r.body = r.Conn.NewBuffer()
 	for {
 		size, err := r.readChunkSize()
 		switch {
@@ -53,7 +53,7 @@ func (r *request) readChunks() error {
 			return err
 		case size == 0:
 			return r.skipTrailers()
-		case size > int(r.in.config.BodySizeLimit)-len(r.body.Bytes):
+		case size > r.bodyLimit-len(r.body.Bytes):
 			return r.tooLarge()
 		}
 		if err := r.readChunk(size); err != nil {
@@ -62,7 +62,7 @@ func (r *request) readChunks() error {
 	}
 }
 
-func (r *request) readChunkSize() (int, error) {
+func (r *Request) readChunkSize() (int, error) {
 	line, err := r.awaitLine()
 	if err != nil {
 		return 0, err
@@ -70,15 +70,15 @@ func (r *request) readChunkSize() (int, error) {
 	digits, _, _ := bytes.Cut(line, []byte(";"))
 	size, err := strconv.ParseUint(string(bytes.TrimSpace(digits)), 16, strconv.IntSize-1)
 	if err != nil {
-		return 0, explain(statusBadRequest, errBadChunk)
+		return 0, Explain(StatusBadRequest, errBadChunk)
 	}
-	r.conn.Discard(len(line))
+	r.Conn.Discard(len(line))
 	return int(size), nil
 }
 
-func (r *request) readChunk(size int) error {
+func (r *Request) readChunk(size int) error {
 	for size > 0 {
-		data, err := r.conn.Fill(1)
+		data, err := r.Conn.Fill(1)
 		data = data[:min(len(data), size)]
 		if err == nil {
 			err = r.body.Grow(len(data))
@@ -87,36 +87,36 @@ func (r *request) readChunk(size int) error {
 			return cutShort(err, 1)
 		}
 		r.body.Bytes = append(r.body.Bytes, data...)
-		r.conn.Discard(len(data))
+		r.Conn.Discard(len(data))
 		size -= len(data)
 	}
 	blank, err := r.skipLine()
 	if err == nil && !blank {
-		return explain(statusBadRequest, errBadChunk)
+		return Explain(StatusBadRequest, errBadChunk)
 	}
 	return err
 }
 
-func (r *request) skipTrailers() error {
-	for range maxHeaders {
+func (r *Request) skipTrailers() error {
+	for range MaxHeaders {
 		if blank, err := r.skipLine(); blank || err != nil {
 			return err
 		}
 	}
-	return explain(statusBadRequest, errBadChunk)
+	return Explain(StatusBadRequest, errBadChunk)
 }
 
-func (r *request) skipLine() (blank bool, err error) {
+func (r *Request) skipLine() (blank bool, err error) {
 	line, err := r.awaitLine()
 	blank = string(line) == "\r\n"
-	r.conn.Discard(len(line))
+	r.Conn.Discard(len(line))
 	return blank, err
 }
 
 // awaitLine returns the line that the pending bytes start with, and its end.
-func (r *request) awaitLine() ([]byte, error) {
+func (r *Request) awaitLine() ([]byte, error) {
 	for searched := 0; searched < maxChunkLine; {
-		data, err := r.conn.Fill(searched + 1)
+		data, err := r.Conn.Fill(searched + 1)
 		if err != nil {
 			return nil, cutShort(err, 1)
 		}
@@ -126,16 +126,16 @@ func (r *request) awaitLine() ([]byte, error) {
 		}
 		searched = len(data)
 	}
-	return nil, explain(statusBadRequest, errBadChunk)
+	return nil, Explain(StatusBadRequest, errBadChunk)
 }
 
-// content returns the body, decompressed. It may be changed in place.
-func (r *request) content() ([]byte, error) {
-	format, compressed := decompress.Lookup(string(r.header.ContentEncoding()))
+// Content returns the body, decompressed to at most limit bytes. It may be changed in place.
+func (r *Request) Content(limit int64) ([]byte, error) {
+	format, compressed := decompress.Lookup(string(r.Header.ContentEncoding()))
 	if !compressed {
 		return r.body.Bytes, nil
 	}
-	r.unpacked = r.conn.NewBuffer()
-	err := r.unpacked.Decompress(format, r.body.Bytes, int64(r.in.config.DecompressionSizeLimit))
+	r.unpacked = r.Conn.NewBuffer()
+	err := r.unpacked.Decompress(format, r.body.Bytes, limit)
 	return r.unpacked.Bytes, err
 }
