@@ -18,6 +18,9 @@ func (n *callNode) compile(c *compiler) code {
 }
 
 func (c *compiler) call(n *callNode) code {
+	if c.isBareField(n) {
+		return c.bareField(n)
+	}
 	if module, function := c.function(n); function != nil {
 		return c.invocation(n, literal{c.library.constants[module.name]}.compile(c), &site{kindClass: function})
 	}

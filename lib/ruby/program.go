@@ -14,6 +14,8 @@ type Scope struct {
 	Hostname string
 	// EventTime makes time a Fluent::EventTime, which acts as a number of seconds, rather than a Time.
 	EventTime bool
+	// BareFields makes a name that is no variable stand for that field of the record, and tags for tag_parts.
+	BareFields bool
 }
 
 // A Program is the expressions of one plugin. Within a [Run] they share one record, so that each sees what those

@@ -1,6 +1,9 @@
-package recordtransformer
+package reshape
 
 import (
+	"fmt"
+	"log/slog"
+
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/lib/ruby"
 	"github.com/runnel-log/runnel/plugin"
@@ -16,11 +19,15 @@ type expander interface {
 	expand(e *event.Event) (values []event.Value, changed event.Record, err error)
 }
 
-func newExpander(env plugin.Env, enableRuby bool) expander {
-	if enableRuby {
-		return &rubyExpander{program: ruby.NewProgram(ruby.Scope{Hostname: env.System().Hostname})}
+func newExpander(env plugin.Env, d Dialect) expander {
+	if !d.Ruby {
+		return &plainExpander{env: env, bareFields: d.Reformer}
 	}
-	return &plainExpander{env: env}
+	x := &rubyExpander{program: ruby.NewProgram(ruby.Scope{Hostname: env.System().Hostname, BareFields: d.Reformer})}
+	if d.Reformer {
+		return &lenientExpander{rubyExpander: x, log: env.Log()}
+	}
+	return x
 }
 
 type rubyExpander struct {
@@ -45,6 +52,28 @@ func (x *rubyExpander) expand(e *event.Event) ([]event.Value, event.Record, erro
 	values, err := run.Values(x.expressions)
 	if err != nil {
 		return nil, nil, err
+	}
+	changed, err := run.ShallowCopy()
+	return values, changed, err
+}
+
+// A lenientExpander gives nil for a template that fails, unless it is the tag's.
+type lenientExpander struct {
+	*rubyExpander
+	log    *slog.Logger
+	hasTag bool // the first expression is the tag's
+}
+
+func (x *lenientExpander) expand(e *event.Event) ([]event.Value, event.Record, error) {
+	run, values := x.program.Begin(e), e.Arena().Values(len(x.expressions))
+	for i, expression := range x.expressions {
+		v, err := run.Value(expression)
+		if err != nil && i == 0 && x.hasTag {
+			return nil, nil, fmt.Errorf("tag: %w", err)
+		} else if err != nil {
+			x.log.Warn("an expression failed, so its field is nil", "error", err)
+		}
+		values = append(values, v)
 	}
 	changed, err := run.ShallowCopy()
 	return values, changed, err

@@ -1,4 +1,4 @@
-package recordtransformer
+package reshape
 
 import (
 	"strconv"
@@ -13,9 +13,10 @@ import (
 
 // A plainExpander knows a fixed set of placeholders. Any other stands for nil.
 type plainExpander struct {
-	env       plugin.Env
-	templates []piece
-	values    event.Local[[]event.Value]
+	env        plugin.Env
+	bareFields bool // ${name} is that field
+	templates  []piece
+	values     event.Local[[]event.Value]
 }
 
 // A piece is a part of a template, or all of one.
@@ -70,20 +71,27 @@ func (x *plainExpander) placeholder(field, text string) piece {
 		return timeText()
 	}
 	if name, ok := between(text, `${record["`, `"]}`); ok && !strings.Contains(name, `"][`) {
-		key := event.NewKey(name)
-		return func(e *event.Event) event.Value {
-			v, _ := e.Record().Get(key)
-			return v
-		}
+		return fieldPiece(name)
 	}
-	for _, list := range []string{"tag_parts", "tag_prefix", "tag_suffix"} {
+	for _, list := range []string{"tag_parts", "tag_prefix", "tag_suffix", "tags"} {
 		number, _ := between(text, "${"+list+"[", "]}")
-		if i, err := strconv.Atoi(number); err == nil && strconv.Itoa(i) == number {
+		if i, err := strconv.Atoi(number); err == nil && strconv.Itoa(i) == number && (list != "tags" || x.bareFields) {
 			return tagPiece(i, list == "tag_prefix", list == "tag_suffix")
 		}
 	}
+	if name, ok := between(text, "${", "}"); ok && x.bareFields {
+		return fieldPiece(name)
+	}
 	x.env.Warn(field, "%s is an unknown placeholder and stands for nothing; an expression needs enable_ruby", text)
 	return fixed(event.Value{})
+}
+
+func fieldPiece(name string) piece {
+	key := event.NewKey(name)
+	return func(e *event.Event) event.Value {
+		v, _ := e.Record().Get(key)
+		return v
+	}
 }
 
 func between(text, prefix, suffix string) (string, bool) {

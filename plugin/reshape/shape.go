@@ -1,4 +1,4 @@
-package recordtransformer
+package reshape
 
 import (
 	"slices"
