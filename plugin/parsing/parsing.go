@@ -37,6 +37,7 @@ func (o *Options) Prepare(env plugin.Env) error {
 	if len(o.TimeFallbacks) > 0 && o.TimeType != timeopt.Mixed {
 		env.Warn("time_format_fallbacks", "they are tried only with time_type mixed")
 	}
+	o.conversions = nil // a copy may be prepared again, with other types
 	for _, field := range o.Types {
 		convert, err := o.newConverter(env, field.Value)
 		if err != nil {
