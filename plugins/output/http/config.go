@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/runnel-log/runnel/plugin"
@@ -118,7 +117,9 @@ func (c *Config) client(secure bool) (*httpclient.Client, error) {
 		KeepAlive:      c.Reuse,
 	}
 	var err error
-	if o.Proxy, err = c.proxy(); err == nil && secure {
+	if o.Proxy, err = httpclient.Proxy(c.Proxy); err != nil {
+		err = &plugin.ParamError{Param: "proxy", Err: err}
+	} else if secure {
 		o.TLS, err = c.tls()
 	}
 	return httpclient.New(o), err
@@ -133,21 +134,4 @@ func (c *Config) tls() (*tls.Config, error) {
 		client.CAFiles = []string{c.CAFile}
 	}
 	return client.Config()
-}
-
-func (c *Config) proxy() (func(*http.Request) (*url.URL, error), error) {
-	switch {
-	case c.Proxy == nil:
-		// As in Fluentd, $HTTP_PROXY serves https too.
-		return func(r *http.Request) (*url.URL, error) {
-			return http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "http", Host: r.URL.Host}})
-		}, nil
-	case *c.Proxy == "":
-		return nil, nil
-	}
-	proxy, err := url.Parse(*c.Proxy)
-	if err != nil || proxy.Host == "" {
-		return nil, plugin.Invalid("proxy", "is not a URL such as http://proxy:3128")
-	}
-	return http.ProxyURL(proxy), nil
 }
