@@ -125,10 +125,17 @@ func (s *Store) Get(key event.Key) event.Value {
 
 // Put keeps a copy of v. The key must not borrow from a batch. The error is that of a persistent store's save.
 func (s *Store) Put(key event.Key, v event.Value) error {
+	return s.PutAll(event.Record{{Key: key, Value: v}})
+}
+
+// PutAll is Put for values that must be saved together.
+func (s *Store) PutAll(values event.Record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	arena := new(event.Arena)
-	s.values, s.changed = s.values.Set(arena, key, v.Clone(arena)), true
+	for _, f := range values {
+		s.values, s.changed = s.values.Set(arena, f.Key, f.Value.Clone(arena)), true
+	}
 	if s.config.Persistent {
 		return s.save()
 	}
