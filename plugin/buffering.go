@@ -31,7 +31,7 @@ type Buffering struct {
 	TimekeyUseUTC bool          `param:"timekey_use_utc" doc:"Cut and name slices in UTC."`
 	TimekeyZone   timefmt.Zone  `param:"timekey_zone" doc:"The zone that slices are cut and named in. The default is the local zone."`
 
-	ChunkLimitSize     *Size   `param:"chunk_limit_size" doc:"The most bytes in a chunk. If it is stated, a larger event fails. The default is 256m for files that users read, and else 4m."`
+	ChunkLimitSize     *Size   `param:"chunk_limit_size" doc:"The most bytes in a chunk. If it is stated, a larger event fails. The default is 256m for files that users read, and else 2m."`
 	ChunkLimitRecords  int     `param:"chunk_limit_records" doc:"The most events in a chunk."`
 	ChunkFullThreshold float64 `param:"chunk_full_threshold" default:"0.95" doc:"The share of chunk_limit_size at which a chunk is flushed."`
 	TotalLimitSize     *Size   `param:"total_limit_size" doc:"The most bytes in the buffer. The default is 8g, or 64g with a path. A buffer is also full when its disk nearly is."`

@@ -7,7 +7,7 @@ import (
 )
 
 // DefaultMemory is how much memory the buffers of one process share.
-const DefaultMemory = 16 << 20
+const DefaultMemory = 8 << 20
 
 // A Pool is what the buffers of one process share: their memory and their disk.
 type Pool struct {

@@ -102,7 +102,7 @@ func (l *Load) Len() int { return len(l.notes) }
 // Size returns the number of encoded bytes.
 func (l *Load) Size() int { return len(l.encoder.Bytes) }
 
-// Encode adds events, which share a tag, and marks with Fail those that cannot be encoded.
+// Encode adds events, and marks with Fail those that cannot be encoded.
 // It returns how many did. viaError says that they have been through @ERROR.
 func (l *Load) Encode(events []event.Event, viaError bool) (failed int) {
 	var flags uint8

@@ -35,7 +35,7 @@ type Policy struct {
 
 // Defaults, where the configuration states nothing.
 const (
-	defaultChunkSize   = 4 << 20
+	defaultChunkSize   = 2 << 20
 	wholeChunkSize     = 256 << 20
 	wholeMemoryChunk   = 8 << 20
 	stateFolderSize    = 8 << 30

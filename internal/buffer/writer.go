@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -42,12 +43,16 @@ func (b *Buffer) persist(c *chunk, writeBy, syncBy time.Time) {
 }
 
 // spill frees the memory of chunks by moving them to disk. Unless all is set, it
-// does nothing while chunks are leaving: waiting for that is cheaper.
+// prefers to have chunks leave, which is cheaper.
 func (b *Buffer) spill(all bool) {
-	if b.dir == "" || !all && b.inFlight > 0 && len(b.queue) > 0 && !b.retry.failing() {
+	now := time.Now()
+	if !all && !b.retry.failing() && (b.inFlight > 0 && len(b.queue) > 0 || b.sealLargest()) {
+		b.scheduleAt(now)
 		return
 	}
-	now := time.Now()
+	if b.dir == "" {
+		return
+	}
 	for c := range b.writer.resident {
 		if !c.inFlight && !c.finished {
 			c.spill = true
@@ -55,6 +60,19 @@ func (b *Buffer) spill(all bool) {
 		}
 	}
 	b.scheduleAt(now)
+}
+
+// sealLargest ends a chunk early, if nobody sees where chunks end and one is worth a write of its own.
+func (b *Buffer) sealLargest() bool {
+	const worthAWrite = 256 << 10
+	if p := b.policy; p.Keep || b.stopped || p.Traits.WholeChunks || p.FlushMode == "lazy" || len(b.stage) == 0 {
+		return false
+	}
+	largest := slices.MaxFunc(b.stage, func(a, b *chunk) int { return cmp.Compare(a.memory, b.memory) })
+	if largest.memory >= worthAWrite {
+		b.seal(largest)
+	}
+	return !largest.staged()
 }
 
 func (b *Buffer) remove(c *chunk) {

@@ -127,14 +127,13 @@ func (f *flow) commit() {
 	f.loads = f.loads[:0]
 }
 
-// dispatch sends each run of events with one tag down its route in the current label.
+// dispatch sends each run of events with one tag, or one straight way into a buffer, down its route in the current label.
 func (f *flow) dispatch(events []event.Event, onward bool) {
 	for len(events) > 0 {
-		n, tag := 1, events[0].Tag
-		for n < len(events) && events[n].Tag == tag {
+		r, n, skip := f.label.routeOf(f.batch.Arena, events[0].Tag), 1, 0
+		for n < len(events) && (events[n].Tag == events[n-1].Tag || r.takesAnyTag() && f.label.routeOf(f.batch.Arena, events[n].Tag).joins(r)) {
 			n++
 		}
-		r, skip := f.label.routeOf(f.batch.Arena, tag), 0
 		if onward {
 			skip = slices.Index(r.filters, f.origin.node) + 1
 		}

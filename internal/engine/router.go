@@ -41,6 +41,13 @@ type route struct {
 	output  *node // nil if no <match> takes the tag
 }
 
+// takesAnyTag reports whether r leads straight to an encoder. Filters and other outputs get one tag at a time.
+func (r *route) takesAnyTag() bool {
+	return len(r.filters) == 0 && r.output != nil && r.output.target != nil
+}
+
+func (r *route) joins(other *route) bool { return len(r.filters) == 0 && r.output == other.output }
+
 const (
 	mostRoutes       = 16 << 10
 	longestCachedTag = 1 << 10

@@ -19,7 +19,7 @@ type System struct {
 	ConfigIncludeDir string            `param:"config_include_dir" default:"/etc/fluent/conf.d" doc:"Files in here that end in .conf, .yaml or .yml are read too."`
 	WithoutSource    bool              `param:"without_source" doc:"Start no input."`
 	StrictValues     bool              `param:"strict_config_value" doc:"Refuse numbers such as 1.5h or 80x, which otherwise draw a warning."`
-	BufferMemory     plugin.Size       `param:"buffer_memory" default:"16m" doc:"The memory that all buffers share before they use the disk. Fluentd has no such parameter."`
+	BufferMemory     plugin.Size       `param:"buffer_memory" default:"8m" doc:"The memory that all buffers share before they use the disk. Fluentd has no such parameter."`
 
 	LogLevel           logging.Level `param:"log_level" default:"info" doc:"trace, debug, info, warn, error or fatal."`
 	SuppressConfigDump bool          `param:"suppress_config_dump" doc:"Do not log the configuration at the start."`
