@@ -99,7 +99,7 @@ func (p Partition) String() string { return fmt.Sprintf("%s/%d", p.Topic, p.Numb
 
 // Run consumes until ctx ends. Offsets go on being saved until Close.
 func (c *Consumer) Run(ctx context.Context, out plugin.Emitter) {
-	for stream := out.Stream(); ctx.Err() == nil; pause(ctx, 5*time.Second) {
+	for stream := out.Stream(); ctx.Err() == nil; pause(ctx, 2*time.Second) {
 		var err error
 		if c.session, err = c.newSession(); err == nil {
 			err = c.consume(ctx, c.session, stream)
@@ -108,6 +108,23 @@ func (c *Consumer) Run(ctx context.Context, out plugin.Emitter) {
 			c.log.Warn("reading starts again from the saved offsets", "error", err)
 			c.session.end()
 			c.session = nil
+		}
+		if deleted, ok := errors.AsType[deletedTopic](err); ok {
+			c.rewind(string(deleted))
+		}
+	}
+}
+
+// A deletedTopic may have been made again, and is then another to the client.
+type deletedTopic string
+
+func (t deletedTopic) Error() string { return "the topic " + string(t) + " has been deleted" }
+
+// rewind forgets the offsets in a deleted topic, as the brokers do for a group.
+func (c *Consumer) rewind(topic string) {
+	for at := range c.Partitions {
+		if at.Topic == topic {
+			c.positions.Set(at.String(), Earliest)
 		}
 	}
 }
@@ -133,7 +150,7 @@ func (c *Consumer) consume(ctx context.Context, s *session, stream plugin.Stream
 		fetches.EachError(func(topic string, partition int32, err error) {
 			switch {
 			case errors.Is(err, kerr.UnknownTopicID):
-				giveUp(fmt.Errorf("the topic %s has been deleted", topic))
+				giveUp(deletedTopic(topic))
 			case ctx.Err() == nil && topic != "": // the client logs the group's errors itself
 				c.log.Warn("cannot fetch", "topic", topic, "partition", partition, "error", err)
 			}
