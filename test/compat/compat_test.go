@@ -1,4 +1,4 @@
-// Package compat replays what Fluentd did with a configuration and some input. README.md describes the cases.
+// Package compat replays what Fluentd or Flume did with a configuration and some input. README.md describes the cases.
 package compat
 
 import (
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/internal/cli"
@@ -44,6 +45,9 @@ func TestCases(t *testing.T) {
 	}
 	pending := readPending(t, paths)
 	slots := make(chan struct{}, atOnce)
+	if isRealFlume(*bin) {
+		slots, patience = make(chan struct{}, 2), 2*time.Minute // a JVM takes a core for seconds
+	}
 	var all sync.WaitGroup
 	for _, path := range paths {
 		slots <- struct{}{}

@@ -24,6 +24,9 @@ func (r *run) observe() (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.isAgent() {
+		got = r.steadyFiles(got)
+	}
 	events := r.events()
 	got["events"] = strings.Join(events, "")
 	got["sink"], _ = r.sink.received()
@@ -33,7 +36,7 @@ func (r *run) observe() (map[string]string, error) {
 			delete(got, name)
 			continue
 		}
-		got[name] = r.normalize(printable(text))
+		got[name] = r.normalize(r.applyMasks(printable(text)))
 		if r.unordered && name != "steps" {
 			got[name] = strings.Join(slices.Sorted(strings.Lines(got[name])), "")
 		}
@@ -41,8 +44,11 @@ func (r *run) observe() (map[string]string, error) {
 	return got, nil
 }
 
-// events are the lines that stdout plugins printed, less the collector's own log events.
+// events are the lines that stdout plugins printed, less the collector's own log events; or what logger sinks logged.
 func (r *run) events() []string {
+	if r.isAgent() {
+		return loggedEvent.FindAllString(r.output.String(), -1)
+	}
 	var lines []string
 	for _, m := range stdoutEvent.FindAllStringSubmatch(r.output.String(), -1) {
 		if !strings.HasPrefix(m[1], "fluent.") {

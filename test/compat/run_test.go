@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-const patience = 30 * time.Second
+var patience = 30 * time.Second
 
 // A run plays one case in a scratch folder.
 type run struct {
@@ -28,6 +28,7 @@ type run struct {
 	output    syncBuffer
 	steps     strings.Builder
 	unordered bool
+	masks     []mask
 	cmd       *exec.Cmd
 	process   *os.Process
 	exited    chan struct{}

@@ -34,6 +34,11 @@ var verbs = map[string]verb{
 	"reply":     {1, (*run).reply},
 	"wait":      {1, (*run).wait},
 	"sleep":     {1, (*run).sleep},
+	"agent":     {0, (*run).agent},
+	"put":       {1, awaitCounter("EventPutSuccessCount")},
+	"taken":     {1, awaitCounter("EventTakeSuccessCount")},
+	"counters":  {2, (*run).counters},
+	"mask":      {2, (*run).mask},
 }
 
 var (
@@ -97,7 +102,7 @@ func (r *run) stop([]string) error {
 	if err := r.awaitExit(); err != nil {
 		return err
 	}
-	if !r.cmd.ProcessState.Success() {
+	if !r.cmd.ProcessState.Success() && !isRealFlume(r.collector) { // a JVM reports the signal
 		return fmt.Errorf("stopped with %s", r.cmd.ProcessState)
 	}
 	return nil
@@ -198,14 +203,16 @@ func (r *run) reply(args []string) error {
 	return err
 }
 
-func (r *run) wait(args []string) error {
-	n, err := strconv.Atoi(args[0])
+func (r *run) wait(args []string) error { return r.awaitCount(args[0], r.countLines) }
+
+func (r *run) awaitCount(least string, count func() int) error {
+	n, err := strconv.Atoi(least)
 	if err != nil {
 		return err
 	}
 	seen := 0
 	err = r.until(func() bool {
-		seen = r.countLines()
+		seen = count()
 		return seen >= n
 	})
 	if err != nil {
