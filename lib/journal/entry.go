@@ -8,8 +8,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/mikelolasagasti/xz"
 	"github.com/pierrec/lz4/v4"
+	"github.com/ulikunitz/xz/lzma"
 
 	"github.com/runnel-log/runnel/lib/decompress"
 )
@@ -113,8 +113,23 @@ func appendLZ4(dst, stored []byte, limit int) ([]byte, error) {
 	return dst[:start+n], err
 }
 
+// appendXZ unpacks the one block, of LZMA2 alone and with no checksum, that systemd puts in a stream. A reader
+// of the whole format would allocate any dictionary that a file asks for, and build tables at every start.
 func appendXZ(dst, stored []byte, limit int) ([]byte, error) {
-	r, err := xz.NewReader(bytes.NewReader(stored), MaxEntry)
+	const (
+		atBlock     = 12
+		blockHeader = "\x02\x00\x21\x01" // its size, no options, the filter, and one byte for the dictionary's size
+		atData      = atBlock + 12
+	)
+	if len(stored) < atData || !bytes.HasPrefix(stored[atBlock:], []byte(blockHeader)) {
+		return nil, errors.New("a field is not compressed as systemd uses xz")
+	}
+	dictionary, err := lzma.DecodeDictCap(stored[atBlock+len(blockHeader)])
+	if err != nil {
+		return nil, err
+	}
+	config := lzma.Reader2Config{DictCap: max(int(min(dictionary, int64(limit))), lzma.MinDictCap)}
+	r, err := config.NewReader2(bytes.NewReader(stored[atData:]))
 	if err != nil {
 		return nil, err
 	}
