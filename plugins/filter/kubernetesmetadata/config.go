@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/runnel-log/runnel/lib/regex"
 	"github.com/runnel-log/runnel/plugin"
@@ -30,6 +31,11 @@ type Config struct {
 	SkipNamespace       bool     `param:"skip_namespace_metadata" doc:"Add nothing of the namespace but its name, and do not ask for namespaces."`
 	IncludeOwners       bool     `param:"include_ownerrefs_metadata" doc:"Add ownerrefs: the kind and name of what owns the pod."`
 
+	DeDot          bool   `param:"de_dot" doc:"Replace the dots in the names of labels and annotations, which Elasticsearch would take for nesting. The gem had this until version 3."`
+	DotSeparator   string `param:"de_dot_separator" default:"_" doc:"What stands for a dot."`
+	DeSlash        bool   `param:"de_slash" doc:"Replace the slashes in those names."`
+	SlashSeparator string `param:"de_slash_separator" default:"__" doc:"What stands for a slash."`
+
 	AllowOrphans bool   `param:"allow_orphans" default:"true" doc:"Move an event whose pod and namespace do not exist into the namespace for orphans."`
 	OrphanName   string `param:"orphaned_namespace_name" default:".orphaned" doc:"The namespace_name of orphans."`
 	OrphanID     string `param:"orphaned_namespace_id" default:"orphaned" doc:"The namespace_id of orphans."`
@@ -49,6 +55,7 @@ type Config struct {
 
 	tagPattern  *regex.Regexp
 	annotations []*regex.Regexp
+	respell     *strings.Replacer // for the names of labels and annotations
 }
 
 // Server is the parameters that lead to the API server.
@@ -110,6 +117,14 @@ func (c *Config) Prepare(plugin.Env) error {
 			errs = append(errs, &plugin.ParamError{Param: "annotation_match", Err: err})
 		}
 	}
+	var replacements []string
+	if c.DeDot {
+		replacements = append(replacements, ".", c.DotSeparator)
+	}
+	if c.DeSlash {
+		replacements = append(replacements, "/", c.SlashSeparator)
+	}
+	c.respell = strings.NewReplacer(replacements...)
 	if c.CacheSize < 1 {
 		errs = append(errs, plugin.Invalid("cache_size", "must be at least 1"))
 	}

@@ -96,16 +96,17 @@ func TestFields(t *testing.T) {
 		team   = `,"namespace_labels":{"team":"sales"}`
 	)
 	for params, want := range map[string]string{
-		"":                              names + images + pod + labels + rest + team,
-		"watch false":                   names + images + pod + labels + rest + team,
-		"skip_labels":                   names + images + pod + rest,
-		"skip_pod_labels":               names + images + pod + rest + team,
-		"skip_namespace_labels":         names + images + pod + labels + rest,
-		"skip_container_metadata":       names + pod + labels + rest + team,
-		"skip_master_url":               names + images + pod + labels + `"namespace_id":"ns-uid"` + team,
-		"skip_namespace_metadata":       names + images + pod + labels + `"master_url":"URL"`,
-		"include_ownerrefs_metadata":    names + images + pod + `"ownerrefs":[{"kind":"ReplicaSet","name":"web"}],` + labels + rest + team,
-		`annotation_match ["^log","/"]`: names + images + pod + labels + `"annotations":{"log/format":"json","a/b":"say \"hi\""},` + rest + team + `,"namespace_annotations":{"log/keep":"7d"}`,
+		"":                                      names + images + pod + labels + rest + team,
+		"de_dot\nde_slash\nannotation_match ^a": names + images + pod + labels + `"annotations":{"a_io__b":"say \"hi\""},` + rest + team,
+		"watch false":                           names + images + pod + labels + rest + team,
+		"skip_labels":                           names + images + pod + rest,
+		"skip_pod_labels":                       names + images + pod + rest + team,
+		"skip_namespace_labels":                 names + images + pod + labels + rest,
+		"skip_container_metadata":               names + pod + labels + rest + team,
+		"skip_master_url":                       names + images + pod + labels + `"namespace_id":"ns-uid"` + team,
+		"skip_namespace_metadata":               names + images + pod + labels + `"master_url":"URL"`,
+		"include_ownerrefs_metadata":            names + images + pod + `"ownerrefs":[{"kind":"ReplicaSet","name":"web"}],` + labels + rest + team,
+		`annotation_match ["^log","/"]`:         names + images + pod + labels + `"annotations":{"log/format":"json","a.io/b":"say \"hi\""},` + rest + team + `,"namespace_annotations":{"log/keep":"7d"}`,
 	} {
 		c := newCluster(t).start(params)
 		want = `{"log":"x","docker":{"container_id":"` + firstID + `"},"kubernetes":{` + want + `}}`

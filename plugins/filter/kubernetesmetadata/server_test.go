@@ -44,7 +44,7 @@ func namespaceJSON(name string) string {
 
 func podJSON(name, uid, release, containerID string) string {
 	return fmt.Sprintf(`{"metadata":{"name":%q,"namespace":"shop","uid":%q,"resourceVersion":"@","labels":{"release":%q},
-		"annotations":{"a/b":"say \"hi\"","log/format":"json","secret":"x"},"ownerReferences":[{"kind":"ReplicaSet","name":"web","uid":"rs"}]},
+		"annotations":{"a.io/b":"say \"hi\"","log/format":"json","secret":"x"},"ownerReferences":[{"kind":"ReplicaSet","name":"web","uid":"rs"}]},
 		"spec":{"nodeName":"node-1"},"status":{"podIP":"10.1.2.3","containerStatuses":[
 		{"name":"proxy","image":"proxy:2"},{"name":"app","image":"web:1","imageID":"sha256:1","containerID":"containerd://%s"}]}}`,
 		name, uid, release, containerID)

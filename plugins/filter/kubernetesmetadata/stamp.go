@@ -2,6 +2,7 @@ package kubernetesmetadata
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/runnel-log/runnel/event"
 )
@@ -70,9 +71,9 @@ func (c *Config) describePod(r *fields, pod *object) {
 		r.set("ownerrefs", event.Array(owners))
 	}
 	if !c.SkipLabels && !c.SkipPodLabels {
-		r.object("labels", pod.Metadata.Labels)
+		r.object("labels", pod.Metadata.Labels, c.respell)
 	}
-	r.object("annotations", pod.Metadata.Annotations)
+	r.object("annotations", pod.Metadata.Annotations, c.respell)
 	if !c.SkipMasterURL {
 		r.text("master_url", c.shownURL)
 	}
@@ -81,9 +82,9 @@ func (c *Config) describePod(r *fields, pod *object) {
 func (c *Config) describeNamespace(r *fields, namespace *object) {
 	r.text("namespace_id", namespace.Metadata.UID)
 	if !c.SkipLabels && !c.SkipNamespaceLabels {
-		r.object("namespace_labels", namespace.Metadata.Labels)
+		r.object("namespace_labels", namespace.Metadata.Labels, c.respell)
 	}
-	r.object("namespace_annotations", namespace.Metadata.Annotations)
+	r.object("namespace_annotations", namespace.Metadata.Annotations, c.respell)
 }
 
 // fields builds a record without empty texts or objects.
@@ -102,9 +103,13 @@ func (f *fields) text(name, text string) {
 	}
 }
 
-func (f *fields) object(name string, text json.RawMessage) {
-	if r := fieldsOf(f.arena, text); len(r) > 0 {
-		f.set(name, event.Map(r))
+func (f *fields) object(name string, text json.RawMessage, respell *strings.Replacer) {
+	r := fieldsOf(f.arena, text)
+	for i := range r {
+		r[i].Key = event.NewKey(respell.Replace(r[i].Key.String()))
+	}
+	if len(r) > 0 {
+		f.set(name, event.Map(r.Dedupe()))
 	}
 }
 
