@@ -77,8 +77,14 @@ func (w *jsonWriter) message(m Message, data []byte, depth int) error {
 			continue
 		}
 		var it item
-		if readItem(data[x.last:], &it); it.scalar == 0 && f.kind != kindMessage && !f.repeated && m != anyValue {
+		if readItem(data[x.last:], &it); f.kind == kindUint32 || f.kind == kindSeverity {
+			it.scalar = uint64(uint32(it.scalar))
+		}
+		if it.scalar == 0 && f.kind != kindMessage && !f.repeated && m != anyValue {
 			continue // a default
+		}
+		if size := f.kind.idSize(); size > 0 && len(it.bytes) != size {
+			continue // such an id is invalid, and its record counts as having none
 		}
 		w.out = append(append(append(w.out, '"'), f.name...), `":`...)
 		var err error
@@ -135,7 +141,7 @@ func (w *jsonWriter) value(f *field, it *item, depth int) error {
 		if err := w.reserve(len(it.bytes) / 3 * 4); err != nil {
 			return err
 		}
-		if w.out = append(w.out, '"'); w.HexIDs && len(it.bytes) == f.kind.idSize() {
+		if w.out = append(w.out, '"'); w.HexIDs && f.kind != kindBytes {
 			w.out = append(hex.AppendEncode(w.out, it.bytes), '"')
 		} else {
 			w.out = append(base64.StdEncoding.AppendEncode(w.out, it.bytes), '"')
