@@ -67,7 +67,12 @@ func (u *user) command(args ...string) *exec.Cmd {
 // expect runs a command, given as words, to its end. It checks its exit status and what it prints, and returns that.
 func (u *user) expect(words string, status int, parts ...string) string {
 	u.Helper()
-	cmd := u.command(strings.Fields(words)...)
+	return u.expectOf(u.command(strings.Fields(words)...), status, parts...)
+}
+
+func (u *user) expectOf(cmd *exec.Cmd, status int, parts ...string) string {
+	u.Helper()
+	words := strings.Join(cmd.Args[1:], " ")
 	printed, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != status {
 		u.Fatalf("runnel %s: want the status %d, got %v:\n%s", words, status, err, printed)
