@@ -31,6 +31,7 @@ func (p Program) commands() []command {
 		{"tap", "watch events as they pass", tap},
 		{"status", "say what each plugin is doing, and what is wrong", status},
 		{"top", "show the same, live", top},
+		{"ui", "draw the pipeline, live, in a browser", serveUI},
 		{"send", "send events from standard input, as fluent-cat does", send},
 		{"backfill", "read old log files through a source, once", p.backfill},
 		{"dead-letters", "see and replay the events that ended nowhere", p.deadLetters},
