@@ -1,83 +1,162 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/runnel-log/runnel/internal/reference"
 	"github.com/runnel-log/runnel/lib/suggest"
-	"github.com/runnel-log/runnel/plugin"
 )
 
-const pluginsHelp = `Lists the built-in plugins, or describes one's parameters.
+const pluginsHelp = `Lists the built-in plugins, or describes one's parameters, with an example.
 
   runnel plugins
+  runnel plugins parser         the plugins of one kind, after any that has this name
   runnel plugins tail
-  runnel plugins output:http`
+  runnel plugins output:http
+  runnel plugins sink:hdfs      Flume's go by their types, and are listed as flume_TYPE
+  runnel plugins buffer         the parameters of <buffer>, or of <system>`
+
+// pageWidth is where descriptions wrap.
+const pageWidth = 100
 
 func listPlugins(args []string) error {
 	flags := newFlags(pluginsHelp)
+	asJSON := jsonFlag(flags)
 	if err := parse(flags, args); err != nil {
 		return err
 	}
-	wanted, found := flags.Arg(0), false
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	var names []string
-	for _, kind := range reference.Kinds {
-		for _, spec := range plugin.All(kind) {
-			switch fullName := string(kind) + ":" + spec.Name; {
-			case spec.Doc == "":
-			case wanted == "":
-				fmt.Fprintf(table, "%s\t%s\t%s\n", kind, spec.Name, spec.Doc)
-			case wanted == spec.Name, wanted == fullName:
-				fmt.Print(reference.Plugin(spec))
-				found = true
-			default:
-				names = append(names, spec.Name, fullName)
-			}
-		}
+	if flags.NArg() > 1 {
+		return usagef("plugins takes one name, such as %s:%s", flags.Arg(0), flags.Arg(1))
 	}
-	if wanted != "" && !found {
-		return fmt.Errorf("there is no plugin %q; %s", wanted, cmp.Or(suggest.Hint(wanted, names), "runnel plugins lists them"))
-	}
-	return table.Flush()
-}
-
-const sample = `
-# Events posted to http://127.0.0.1:8888/TAG, or sent by a fluent logger, are printed.
-<source>
-  @type http
-  bind 127.0.0.1
-  port 8888
-</source>
-
-<source>
-  @type forward
-  bind 127.0.0.1
-</source>
-
-<match **>
-  @type stdout
-</match>
-`
-
-func writeSample(folder string) error {
-	path := filepath.Join(folder, "fluent.conf")
-	if err := os.MkdirAll(folder, 0o755); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	described, listed, err := findPlugins(flags.Arg(0))
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(strings.TrimPrefix(sample, "\n"))
-	if err = errors.Join(err, file.Close()); err == nil {
-		fmt.Println("Installed " + path + ".")
+	out := bufio.NewWriter(os.Stdout)
+	if *asJSON {
+		for _, d := range slices.Concat(described, listed) {
+			_ = writeJSON(out, d) // the flush reports a failure to write
+		}
+		return out.Flush()
 	}
-	return err
+	page := pluginPage{out, paletteFor(os.Stdout)}
+	for _, d := range described {
+		page.describe(d)
+	}
+	page.list(listed)
+	return out.Flush()
+}
+
+// findPlugins returns the plugins with a name, and those of a kind by that name. Flume's count only where no other has it.
+func findPlugins(wanted string) (described, listed []reference.Description, err error) {
+	var names []string
+	var ofFlume []reference.Description
+	all := reference.Settings()
+	for _, spec := range reference.Documented(reference.Kinds...) {
+		all = append(all, reference.Describe(spec))
+	}
+	for _, d := range all {
+		short := strings.TrimPrefix(d.Name, "flume_")
+		switch names = append(names, d.Name, short, d.Role()+":"+short); {
+		case wanted == d.Name, wanted == string(d.Kind)+":"+d.Name, strings.EqualFold(wanted, d.Role()+":"+short):
+			described = append(described, d)
+		case strings.EqualFold(wanted, short):
+			ofFlume = append(ofFlume, d)
+		case d.Kind != "" && (wanted == "" || strings.TrimSuffix(wanted, "s") == d.Role()):
+			listed = append(listed, d)
+		}
+	}
+	if described == nil {
+		described = ofFlume
+	}
+	if described == nil && listed == nil {
+		err = fmt.Errorf("there is no plugin %q; %s", wanted, cmp.Or(suggest.Hint(wanted, names), "runnel plugins lists them"))
+	}
+	return described, listed, err
+}
+
+type pluginPage struct {
+	out     io.Writer
+	colours palette
+}
+
+func (p pluginPage) list(all []reference.Description) {
+	longest := 0
+	for _, d := range all {
+		longest = max(longest, len(d.Name))
+	}
+	for _, flume := range []bool{false, true} {
+		for _, d := range all {
+			if summary, _, _ := strings.Cut(d.Doc, ". "); d.IsFlume() == flume {
+				fmt.Fprintf(p.out, "%-12s %s %s.\n", d.Role(), p.colours.bold(fmt.Sprintf("%-*s", longest, d.Name)), strings.TrimSuffix(summary, "."))
+			}
+		}
+	}
+}
+
+func (p pluginPage) describe(d reference.Description) {
+	fmt.Fprintln(p.out, p.colours.bold(strings.TrimSpace(d.Name+" "+d.Role())))
+	p.wrap("", d.Doc)
+	if d.Example != "" {
+		fmt.Fprintln(p.out)
+		for line := range strings.Lines(d.Example) {
+			fmt.Fprint(p.out, "  ", line)
+		}
+	}
+	fmt.Fprintln(p.out)
+	p.params("", d.Params)
+	fmt.Fprintln(p.out)
+}
+
+func (p pluginPage) params(indent string, params []reference.Param) {
+	var unneeded []string
+	for _, param := range params {
+		name := strings.Join(param.Spellings(), ", ")
+		if param.Unneeded {
+			unneeded = append(unneeded, name)
+			continue
+		}
+		fmt.Fprintf(p.out, "%s%s  %s\n", indent, p.colours.cyan(name), p.colours.dim(printable(strings.Join(traitsOf(param), "; "))))
+		p.wrap(indent+"    ", param.Meaning())
+		p.params(indent+"    ", param.Params)
+	}
+	if unneeded != nil {
+		p.wrap(indent, "Accepted, with no effect: "+strings.Join(unneeded, ", ")+".")
+	}
+}
+
+func traitsOf(p reference.Param) []string {
+	traits := []string{cmp.Or(strings.Join(p.Values, " | "), p.Type)}
+	switch {
+	case p.Refused:
+		return []string{"refused"}
+	case p.Required:
+		traits = append(traits, "required")
+	case p.Default != "" || p.Defaults != nil:
+		traits = append(traits, "default "+p.Default+strings.Join(p.Defaults, ", "))
+	}
+	if p.IsSection && !strings.HasPrefix(p.Type, "section") {
+		traits = append(traits, "see runnel plugins "+p.Type)
+	}
+	return traits
+}
+
+func (p pluginPage) wrap(indent, text string) {
+	line := ""
+	for word := range strings.FieldsSeq(text) {
+		if line != "" && len(indent)+len(line)+1+len(word) > pageWidth {
+			fmt.Fprintln(p.out, indent+line)
+			line = ""
+		}
+		line = strings.TrimPrefix(line+" "+word, " ")
+	}
+	if line != "" {
+		fmt.Fprintln(p.out, indent+line)
+	}
 }

@@ -47,7 +47,7 @@ func TestEveryParameterIsDeclaredOnceAndExplained(t *testing.T) {
 	check = func(owner string, fields []config.Field) {
 		seen := map[string]bool{}
 		for _, f := range fields {
-			name := nameOf(f)
+			name := Param{Name: f.Name, IsSection: f.IsSection, Numbered: f.Numbered}.Spellings()[0]
 			if seen[name] {
 				t.Errorf("%s declares %s twice", owner, name)
 			}
