@@ -25,6 +25,7 @@ func (p Program) commands() []command {
 		// Before a configuration runs.
 		{"check", "find every mistake in a configuration", p.check},
 		{"try", "show what becomes of sample lines, step by step", p.try},
+		{"test", "check that inputs give the events that a file expects", test},
 		{"plugins", "list the plugins, or one's parameters", listPlugins},
 
 		// While it runs.
@@ -39,6 +40,7 @@ func (p Program) commands() []command {
 		// After it has run.
 		{"drain", "deliver what is buffered, then exit", p.drain},
 
+		{"completion", "print the completion script for a shell", p.completion},
 		{"help", "describe a command", p.help},
 	}
 }

@@ -46,7 +46,7 @@ func (p Program) try(args []string) error {
 	flags := newFlags(tryHelp)
 	locator := declareLocator(flags, args)
 	lines := flags.StringArrayP("line", "l", nil, "a sample `line`; may be repeated")
-	flags.StringVar(&sample.Source, "source", "", "the source's number, `id`, type or tag, if there are several")
+	flags.StringVar(&sample.Source, "source", "", "the source's `id`, type, tag or file:line, if there are several")
 	flags.StringVar(&sample.Tag, "tag", "", "the events' `tag`; with several sources and no --source, lines are records in JSON")
 	flags.StringVar((*string)(&sample.Label), "label", "", "the `label` that the events enter")
 	flags.StringVar(&sample.Path, "path", "", "the `file` that the lines are taken to be from, for a tag with *")
@@ -170,7 +170,7 @@ func readSample(sample *engine.Sample, lines, files []string) (err error) {
 func tryRehearsal(r *engine.Rehearsal, sample engine.Sample, show *traceWriter) error {
 	traces, err := r.Play(sample)
 	if err != nil {
-		return fmt.Errorf("%w\nsee --source and --tag", err)
+		return err
 	}
 	for trace := range traces {
 		show.write(trace)

@@ -19,7 +19,10 @@ func (e *Engine) Audit(c *Config) (notes *config.Report) {
 	a := auditor{pipeline: e.build(c), report: c.Report, notes: new(config.Report)}
 	shadowed := a.findShadowed()
 	if s := a.survey(); s.complete() && readWhole {
-		a.reportDeadEnds(s)
+		a.reportLoops(s)
+		if ofKind(a.nodes, plugin.KindInput) != nil { // else it is a part of some whole
+			a.reportStrays(s)
+		}
 		if !c.Report.Failed() { // what a broken section would send is unknown
 			a.reportUnreached(s, shadowed)
 		}
@@ -111,7 +114,7 @@ func takersOf(pattern string, rules []rule) (takers []*node) {
 	return takers
 }
 
-func (a *auditor) reportDeadEnds(s *survey) {
+func (a *auditor) reportStrays(s *survey) {
 	for _, sent := range s.strays() {
 		where, hint := "", "they would become dead letters"
 		if sent.into.name != plugin.RootLabel {
@@ -122,6 +125,9 @@ func (a *auditor) reportDeadEnds(s *survey) {
 		}
 		a.report.Warnf(sent.from.section.PosOf("tag"), hint, "no <match>%s takes the events of %s, which have %s", where, sent.from.title(), describeTags(sent.tags))
 	}
+}
+
+func (a *auditor) reportLoops(s *survey) {
 	for _, sent := range s.loops {
 		a.report.Warnf(sent.from.section.Pos, "send them to another label, or give them a tag that does not match again",
 			"routing loop: events that %s sends on with %s come back to it", sent.from.title(), describeTags(sent.tags))
@@ -145,6 +151,9 @@ func describeTags(tags tagpattern.Shape) string {
 		return "any tag"
 	case tags.IsLiteral():
 		return "the tag " + string(tags)
+	}
+	for strings.Contains(string(tags), "***") {
+		tags = tagpattern.Shape(strings.ReplaceAll(string(tags), "***", "**"))
 	}
 	return "tags like " + string(tags)
 }

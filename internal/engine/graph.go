@@ -65,7 +65,12 @@ func (p *pipeline) secondaryOf(primary *node) *node {
 }
 
 // name returns the node's @id, or else a name that lasts through restarts.
-func (n *node) name() string { return cmp.Or(n.owner.ID, filepath.Base(n.home.Path)) }
+func (n *node) name() string {
+	if n.home == nil { // it has not been started
+		return n.owner.ID
+	}
+	return cmp.Or(n.owner.ID, filepath.Base(n.home.Path))
+}
 
 func (n *node) describe() Node {
 	d := Node{ID: n.name(), Named: n.owner.ID != "", Kind: n.kind, Type: n.owner.Type, Label: n.label}
@@ -88,4 +93,11 @@ func (d Node) Title() string {
 		return d.Type
 	}
 	return d.Type + " " + d.ID
+}
+
+// IsCalled reports whether name is the node's id or type, or for a Flume component its name or type in the agent's file.
+func (d Node) IsCalled(name string) bool {
+	kind, isFlume := strings.CutPrefix(d.Type, "flume_")
+	_, component, _ := strings.Cut(d.ID, "-")
+	return name == d.ID || name == d.Type || isFlume && (name == component || strings.EqualFold(name, kind))
 }

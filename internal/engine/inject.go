@@ -12,8 +12,7 @@ import (
 
 // isCalled reports whether name is a source's @id, its name in a Flume agent or in a status, its type or its tag.
 func (n *node) isCalled(name string) bool {
-	return slices.Contains([]string{n.owner.ID, strings.TrimPrefix(n.owner.ID, "source-"), firstOf(n.section, "tag"), n.section.Pos.String()}, name) ||
-		n.isOfType(name) || n.home != nil && n.name() == name
+	return slices.Contains([]string{firstOf(n.section, "tag"), n.section.Pos.String()}, name) || n.describe().IsCalled(name)
 }
 
 // oneSource returns the only one of sources that has a name, or any name if that is empty.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/runnel-log/runnel/event"
@@ -19,7 +18,7 @@ import (
 // A Sample is text for a rehearsal, and where it enters.
 type Sample struct {
 	Text []byte
-	// Source is the id, type, tag or number of a source. It may be empty if there is only
+	// Source is the id, type, tag or place of a source. It may be empty if there is only
 	// one. With several, or with a label, a tag alone makes records enter the router directly.
 	Source string
 	Label  plugin.Label
@@ -77,24 +76,14 @@ func (r *Rehearsal) entrance(s Sample) (emitter, error) {
 		outside := &node{engine: r.engine, kind: plugin.KindInput, owner: state.Owner{ID: "sample", Type: "sample"}, home: r.pipeline.unmatched.home, log: r.engine.own}
 		return emitter{node: outside, label: s.Label}, nil
 	}
-	var chosen []*node
-	var choices strings.Builder
-	for i, n := range sources {
-		names := []string{"", strconv.Itoa(i + 1), n.name(), strings.TrimPrefix(n.name(), "source-"), firstOf(n.section, "tag")}
-		if slices.Contains(names, s.Source) || n.isOfType(s.Source) {
-			chosen = append(chosen, n)
-		}
-		fmt.Fprintf(&choices, "\n  %d  %s at %s", i+1, strings.TrimSpace(n.describe().Title()+" "+firstOf(n.section, "tag")), n.section.Pos)
-	}
-	switch {
-	case len(chosen) == 1:
-		return emitter{node: chosen[0], label: cmp.Or(s.Label, chosen[0].emitsTo)}, nil
-	case sources == nil:
+	if sources == nil {
 		return emitter{}, errors.New("the configuration has no source; give a tag, and records in JSON")
-	case chosen == nil:
-		return emitter{}, fmt.Errorf("there is no source %q; choose one by its number, id, type or tag:%s", s.Source, &choices)
 	}
-	return emitter{}, fmt.Errorf("there are several sources; choose one by its number, id, type or tag:%s", &choices)
+	n, err := oneSource(sources, s.Source)
+	if err != nil {
+		return emitter{}, err
+	}
+	return emitter{node: n, label: cmp.Or(s.Label, n.emitsTo)}, nil
 }
 
 // readerFor returns what makes events of a line, or else of the whole text, as the source n would.
@@ -147,7 +136,7 @@ func (n *node) tagFor(given string, replaces bool) (string, error) {
 	case given != "" && isOpen && !replaces:
 		return prefix + given, nil
 	case given == "" && strings.Contains(own, "*"):
-		return "", fmt.Errorf("%s has no fixed tag, so give one", n.title())
+		return "", fmt.Errorf("%s has no fixed tag, so give one with --tag, or in a test with tag:", n.title())
 	}
 	return cmp.Or(given, own), nil
 }

@@ -41,6 +41,7 @@ const (
 	known    basis = iota
 	supposed       // they would be, if a source of many tags gave one that some pattern singles out
 	guessed        // the sender does not say what it sends
+	unmeant        // they have the tag a, which a.** matches too
 )
 
 // A trail is the outputs that events have passed.
@@ -95,14 +96,14 @@ func (s *survey) send(sent sending, past trail) {
 
 // arrive follows on from an output the part of a sending that has the given tags, unless it runs in a circle.
 func (s *survey) arrive(sent sending, output *node, tags tagpattern.Shape, past trail) {
-	onward := trail{append(slices.Clip(past.outputs), output), past.certain, min(sent.basis, supposed)}
+	onward := trail{append(slices.Clip(past.outputs), output), past.certain, sent.basis}
 	if sent.basis == guessed || tags != sent.tags || !output.matchesSurely(tags) {
 		onward.certain, onward.basis = len(past.outputs), supposed
 	}
-	if tags != sent.tags && tags.IsLiteral() && strings.Contains(output.section.Arg, "*") {
-		onward.certain++ // a.** matches a too, but nobody means to send that
+	if sent.basis == unmeant || tags != sent.tags && slices.Contains(strings.Fields(output.section.Arg), string(tags)+".**") {
+		onward.certain, onward.basis = len(past.outputs), unmeant
 	}
-	if slices.Contains(past.outputs[min(onward.certain, len(past.outputs)):], output) {
+	if slices.Contains(past.outputs[onward.certain:], output) {
 		s.loops = append(s.loops, sent)
 	} else if visits := where(past.outputs, func(n *node) bool { return n == output }); len(visits) < 2 {
 		s.leave(output, sent.into.worker, tags, onward)
@@ -112,9 +113,11 @@ func (s *survey) arrive(sent sending, output *node, tags tagpattern.Shape, past 
 // strays returns the sendings that no <match> takes. Of those that are only supposed, one is enough, and only if all of their sender's fail.
 func (s *survey) strays() (strays []sending) {
 	for i, sent := range s.sendings {
-		isAlike := func(other sending) bool { return other.from == sent.from && other.into == sent.into }
+		isAlike := func(other sending) bool {
+			return other.from == sent.from && other.into == sent.into && other.basis < guessed
+		}
 		switch {
-		case s.taken[sent] || sent.basis == guessed:
+		case s.taken[sent] || sent.basis >= guessed:
 		case sent.basis == known:
 			strays = append(strays, sent)
 		case slices.IndexFunc(s.sendings, isAlike) == i && !slices.ContainsFunc(s.sendings, func(other sending) bool { return isAlike(other) && s.taken[other] }):

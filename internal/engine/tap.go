@@ -73,7 +73,7 @@ func (p *pipeline) tapPoint(name string) (tapPoint, error) {
 		return stage, nil
 	}
 	if chosen == nil {
-		chosen = where(p.nodes, func(n *node) bool { return n.isOfType(name) })
+		chosen = where(p.nodes, func(n *node) bool { return n.describe().IsCalled(name) })
 	}
 	var names []string
 	for _, n := range chosen {
@@ -98,11 +98,6 @@ func (p *pipeline) tapPoint(name string) (tapPoint, error) {
 		return nil, fmt.Errorf("%s is a <secondary>, which takes whole chunks; tap its primary output", name)
 	}
 	return func(n *node, _ Step) bool { return slices.Contains(names, n.name()) }, nil
-}
-
-// isOfType reports whether name is n's type, as a file of Fluentd or of Flume spells it.
-func (n *node) isOfType(name string) bool {
-	return n.owner.Type == name || n.owner.Type == "flume_"+strings.ToLower(name)
 }
 
 func (t *Tap) observe(n *node, step Step, events []event.Event, reason error) {
