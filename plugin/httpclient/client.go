@@ -97,6 +97,10 @@ type Request struct {
 	Gzip *compress.Method
 	// Status, if set, receives the status of any answer.
 	Status *int
+	// AnswerHeader, if set, receives the header of any answer.
+	AnswerHeader *http.Header
+	// Sign, if set, adds headers to the request as it will be sent, with the given body.
+	Sign func(ctx context.Context, r *http.Request, body Body) error
 }
 
 // Do sends r and gives the body of a 2xx answer to read, which may be nil and need not
@@ -128,6 +132,11 @@ func (c *Client) exchange(ctx context.Context, r Request, read func(io.Reader) e
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.patience+time.Duration(req.ContentLength/slowestUpload)*time.Second)
 	defer cancel()
+	if r.Sign != nil {
+		if err := r.Sign(ctx, req, r.Body); err != nil {
+			return err
+		}
+	}
 
 	answer, err := c.transport.RoundTrip(req.WithContext(ctx))
 	if err != nil {
@@ -137,9 +146,12 @@ func (c *Client) exchange(ctx context.Context, r Request, read func(io.Reader) e
 	if r.Status != nil {
 		*r.Status = answer.StatusCode
 	}
+	if r.AnswerHeader != nil {
+		*r.AnswerHeader = answer.Header
+	}
 	switch {
 	case answer.StatusCode/100 != 2:
-		err = newStatusError(answer)
+		err = newStatusError(answer, r.Sign != nil)
 	case read != nil:
 		err = read(answer.Body)
 	}

@@ -24,11 +24,14 @@ type StatusError struct {
 	RetryAfter time.Duration
 }
 
-func newStatusError(answer *http.Response) *StatusError {
+func newStatusError(answer *http.Response, signed bool) *StatusError {
 	e := &StatusError{Code: answer.StatusCode, RetryAfter: retryAfter(answer.Header.Get("Retry-After"))}
 	if e.Code/100 != 3 { // a redirect's body repeats the URL, which may hold a token
 		excerpt, _ := io.ReadAll(io.LimitReader(answer.Body, maxExcerpt)) // the status stands without it
 		e.Excerpt = strings.Join(strings.Fields(string(excerpt)), " ")
+	}
+	if signed { // AWS answers a wrong signature with the "canonical" request, tokens and all
+		e.Excerpt, _, _ = strings.Cut(e.Excerpt, "Canonical")
 	}
 	return e
 }
