@@ -58,6 +58,8 @@ func rewrites(section, plugin string) []func(oldSection) {
 		return list{oldSection.kafkaBlanks, oldSection.kafkaFormat, oldSection.buffer, oldSection.flushMode}
 	case "kafka2", "rdkafka2":
 		return list{oldSection.kafkaBlanks, oldSection.buffer, oldSection.flushMode}
+	case "s3":
+		return list{oldSection.inject, oldSection.format, oldSection.buffer, oldSection.flushMode}
 	case "exec_filter":
 		return list{oldSection.pipes, oldSection.buffer, oldSection.textTimes, oldSection.flushMode}
 	case "copy", "roundrobin", "relabel", "rewrite_tag_filter", "record_modifier", "record_reformer", "route", "secondary_file":

@@ -1,0 +1,176 @@
+package s3
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/runnel-log/runnel/lib/compress"
+	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/httpclient"
+)
+
+// Packing holds the parameters that say how a chunk becomes the content of an object.
+type Packing struct {
+	StoreAs   string   `param:"store_as" default:"gzip" doc:"gzip, gzip_command (the same), zstd, text, json, or one that needs a program: lzo (lzop), lzma2 (xz), parquet (columnify)."`
+	Arguments *string  `param:"command_parameter" doc:"The options of lzop (by default -qf1) or xz (-qf0). For gzip_command, -1 and -9 choose the level."`
+	Compress  Compress `section:"compress" doc:"The settings of parquet."`
+}
+
+// Compress is the <compress> section.
+type Compress struct {
+	SchemaFile   string      `param:"schema_file" doc:"The schema of the records, which parquet needs."`
+	SchemaType   string      `param:"schema_type" default:"avro" enum:"avro,bigquery" doc:"The schema's language."`
+	RecordType   string      `param:"record_type" default:"msgpack" enum:"avro,csv,jsonl,msgpack,tsv,json" doc:"What <format> writes."`
+	Codec        string      `param:"parquet_compression_codec" default:"snappy" enum:"uncompressed,snappy,gzip,zstd" doc:"How the columns are compressed."`
+	PageSize     plugin.Size `param:"parquet_page_size" default:"8k" doc:"The size of a page."`
+	RowGroupSize plugin.Size `param:"parquet_row_group_size" default:"128m" doc:"The size of a row group."`
+
+	_ plugin.Unneeded `param:"level" doc:"zstd has one level here, a fast one."`
+}
+
+// A packer turns a chunk into the content of an object.
+type packer struct {
+	extension, contentType string
+	// pack is nil if the chunk is the content as it is. It may keep files in dir while it runs.
+	pack func(ctx context.Context, dir string, to io.Writer, from io.Reader) error
+}
+
+func (p *Packing) packer(env plugin.Env) (packer, error) {
+	arguments := func(otherwise string) []string { return strings.Fields(*cmp.Or(p.Arguments, &otherwise)) }
+	switch p.StoreAs {
+	case "gzip", "gzip_command":
+		return packer{"gz", "application/x-gzip", builtIn(gzipLevel(arguments("")))}, nil
+	case "zstd":
+		return packer{"zst", "application/x-zst", builtIn(compress.Zstd)}, nil
+	case "json":
+		return packer{"json", "application/json", nil}, nil
+	case "lzo":
+		return packer{"lzo", "application/x-lzop", piped("lzop", arguments("-qf1"))}, p.need("lzop")
+	case "lzma2":
+		return packer{"xz", "application/x-xz", piped("xz", arguments("-qf0"))}, p.need("xz")
+	case "parquet":
+		if p.Compress.SchemaFile == "" {
+			return packer{}, plugin.Invalid("store_as", "parquet needs a <compress> section with schema_file")
+		}
+		return packer{"parquet", "application/octet-stream", p.Compress.columnify}, p.need("columnify")
+	case "text", "txt":
+	default:
+		env.Warn("store_as", "%q is none of gzip, gzip_command, zstd, text, json, lzo, lzma2 and parquet, so objects are text, as in Fluentd", p.StoreAs)
+	}
+	return packer{"txt", "text/plain", nil}, nil
+}
+
+func (p *Packing) need(program string) error {
+	if _, err := exec.LookPath(program); err != nil {
+		return plugin.Invalid("store_as", "%s needs the program %s in PATH", p.StoreAs, program)
+	}
+	return nil
+}
+
+func gzipLevel(arguments []string) compress.Method {
+	switch {
+	case slices.Contains(arguments, "-1"), slices.Contains(arguments, "--fast"):
+		return compress.GzipFastest
+	case slices.Contains(arguments, "-9"), slices.Contains(arguments, "--best"):
+		return compress.GzipSmallest
+	}
+	return compress.Gzip
+}
+
+func builtIn(method compress.Method) func(context.Context, string, io.Writer, io.Reader) error {
+	return func(_ context.Context, _ string, to io.Writer, from io.Reader) error {
+		return compress.Copy(method, to, from)
+	}
+}
+
+func piped(program string, arguments []string) func(context.Context, string, io.Writer, io.Reader) error {
+	return func(ctx context.Context, _ string, to io.Writer, from io.Reader) error {
+		cmd := exec.CommandContext(ctx, program, slices.Concat(arguments, []string{"-c"})...)
+		cmd.Stdin = from
+		return run(cmd, to)
+	}
+}
+
+func run(cmd *exec.Cmd, to io.Writer) error {
+	var complaint strings.Builder
+	cmd.Stdout, cmd.Stderr = to, &complaint
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s: %w: %.500s", filepath.Base(cmd.Path), err, strings.TrimSpace(complaint.String()))
+	}
+	return nil
+}
+
+func (c Compress) columnify(ctx context.Context, dir string, to io.Writer, from io.Reader) error {
+	records, err := newSpool(dir, func(w io.Writer) error {
+		_, err := io.Copy(w, from)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer records.file.Close()
+	recordType := c.RecordType
+	if recordType == "json" {
+		recordType = "jsonl"
+	}
+	cmd := exec.CommandContext(ctx, "columnify", "-schemaFile", c.SchemaFile, "-schemaType", c.SchemaType, "-recordType", recordType,
+		"-parquetCompressionCodec", strings.ToUpper(c.Codec), "-parquetPageSize", strconv.Itoa(int(c.PageSize)),
+		"-parquetRowGroupSize", strconv.Itoa(int(c.RowGroupSize)), "/dev/stdin")
+	if _, err := records.file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	cmd.Stdin = records.file
+	if err = run(cmd, to); cmd.ProcessState != nil && cmd.ProcessState.ExitCode() > 0 {
+		return plugin.Permanent(err) // a record does not fit the schema
+	}
+	return err
+}
+
+// content returns what to upload for a chunk, and the function that frees it.
+func (p packer) content(ctx context.Context, dir string, c plugin.Chunk) (httpclient.Body, func(), error) {
+	const mostInMemory = 8 << 20
+	pack := func(w io.Writer) error { return p.pack(ctx, dir, w, c.Reader()) }
+	switch {
+	case p.pack == nil:
+		return c, func() {}, nil
+	case c.Size() <= mostInMemory:
+		var packed bytes.Buffer
+		err := pack(&packed)
+		return httpclient.Bytes(packed.Bytes()), func() {}, err
+	}
+	s, err := newSpool(dir, pack)
+	return s, func() { s.file.Close() }, err
+}
+
+// A spool is a file without a name, so that a crash leaves nothing behind.
+type spool struct {
+	file *os.File
+	size int64
+}
+
+func newSpool(dir string, fill func(io.Writer) error) (s spool, err error) {
+	if s.file, err = os.CreateTemp(dir, "s3-"); err != nil {
+		return s, err
+	}
+	buffered := bufio.NewWriterSize(s.file, 64<<10)
+	if err = cmp.Or(os.Remove(s.file.Name()), fill(buffered), buffered.Flush()); err == nil {
+		s.size, err = s.file.Seek(0, io.SeekCurrent)
+	}
+	if err != nil {
+		s.file.Close()
+	}
+	return s, err
+}
+
+func (s spool) Size() int64       { return s.size }
+func (s spool) Reader() io.Reader { return io.NewSectionReader(s.file, 0, s.size) }
