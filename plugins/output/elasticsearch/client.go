@@ -16,6 +16,7 @@ import (
 
 	"github.com/runnel-log/runnel/lib/compress"
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/awsauth"
 	"github.com/runnel-log/runnel/plugin/httpclient"
 	"github.com/runnel-log/runnel/plugin/tlsconf"
 )
@@ -31,6 +32,7 @@ type client struct {
 	gzip         *compress.Method
 	eventsChoose bool // the servers
 	http         *httpclient.Client
+	signer       *awsauth.Signer // nil without <endpoint>
 
 	mu       sync.Mutex
 	clusters map[string]*cluster
@@ -39,6 +41,9 @@ type client struct {
 func newClient(env plugin.Env, c *config) (*client, error) {
 	cl := &client{config: c, log: env.Log(), header: http.Header{}}
 	var errs []error
+	if c.endpoint != nil {
+		cl.signer = c.endpoint.takeOver(env, c)
+	}
 	if c.CloudAuth != "" {
 		c.User, c.Password, _ = strings.Cut(c.CloudAuth, ":")
 	} else if c.User != "" && !env.Given("password") {
@@ -175,6 +180,9 @@ func (cl *client) request(n *node, c call) (httpclient.Request, error) {
 	}
 	u.Scheme, u.Host, u.RawQuery = n.scheme, n.address, c.query
 	r := httpclient.Request{Method: c.method, URL: u, Header: cl.header.Clone(), Body: c.body}
+	if cl.signer != nil {
+		r.Sign = cl.signer.Sign
+	}
 	contentType := "application/json"
 	if c.isBulk {
 		contentType, r.Gzip = "application/x-ndjson", cl.gzip

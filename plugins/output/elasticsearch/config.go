@@ -154,15 +154,15 @@ type Elastic struct {
 
 // Open holds the parameters that only the opensearch outputs have.
 type Open struct {
-	AskVersion     bool     `param:"verify_os_version_at_startup" default:"true" doc:"Ask the server for its version. This never delays the start."`
-	VersionRetries int      `param:"max_retry_get_os_version" default:"15" doc:"How often to ask again a server that is up but fails to say. Events flow meanwhile."`
-	Version        *int     `param:"default_opensearch_version" doc:"The major version to assume if the server is not asked (by default 1) or does not say (by default 2). An assumption that the server refuses is corrected."`
-	Hopeless       []string `param:"unrecoverable_record_types" default:"json_parse_exception" doc:"Types of error whose documents are never tried again."`
-	KeepRejected   bool     `param:"emit_error_label_event" default:"true" doc:"Send rejected events to @ERROR or the dead letters. If false, they are dropped."`
+	AskVersion     bool      `param:"verify_os_version_at_startup" default:"true" doc:"Ask the server for its version. This never delays the start."`
+	VersionRetries int       `param:"max_retry_get_os_version" default:"15" doc:"How often to ask again a server that is up but fails to say. Events flow meanwhile."`
+	Version        *int      `param:"default_opensearch_version" doc:"The major version to assume if the server is not asked (by default 1) or does not say (by default 2). An assumption that the server refuses is corrected."`
+	Hopeless       []string  `param:"unrecoverable_record_types" default:"json_parse_exception" doc:"Types of error whose documents are never tried again."`
+	KeepRejected   bool      `param:"emit_error_label_event" default:"true" doc:"Send rejected events to @ERROR or the dead letters. If false, they are dropped."`
+	Endpoint       *Endpoint `section:"endpoint" doc:"A domain or collection of Amazon OpenSearch Service, in place of the hosts. Requests to it are signed."`
 
-	_ plugin.Unneeded    `param:"fail_on_detecting_os_version_retry_exceed" doc:"Not knowing the version is never fatal."`
-	_ plugin.Unneeded    `param:"log_os_400_reason" doc:"A rejected event always carries the server's reason."`
-	_ plugin.Unsupported `section:"endpoint" doc:"Requests cannot be signed for AWS yet: use hosts with a user and password, or a signing proxy."`
+	_ plugin.Unneeded `param:"fail_on_detecting_os_version_retry_exceed" doc:"Not knowing the version is never fatal."`
+	_ plugin.Unneeded `param:"log_os_400_reason" doc:"A rejected event always carries the server's reason."`
 }
 
 // Stream holds the parameters that both data stream outputs have.

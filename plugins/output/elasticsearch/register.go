@@ -53,6 +53,7 @@ type config struct {
 	Stream
 	ElasticStream
 
+	endpoint     *Endpoint
 	openSearch   bool
 	hopeless     []string
 	keepRejected bool
@@ -70,6 +71,7 @@ func forOpen(common Common, open Open) *config {
 	return &config{
 		Common:       common,
 		Elastic:      Elastic{AskVersion: open.AskVersion, VersionRetries: open.VersionRetries, Version: open.Version},
+		endpoint:     open.Endpoint,
 		openSearch:   true,
 		hopeless:     open.Hopeless,
 		keepRejected: open.KeepRejected,
