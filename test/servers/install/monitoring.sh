@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+debian chromium chromium
+debian prometheus prometheus
