@@ -22,10 +22,11 @@ type StatusError struct {
 	Code       int
 	Excerpt    string // the start of the body
 	RetryAfter time.Duration
+	Location   string // of a redirect; never shown, as it may hold a token
 }
 
 func newStatusError(answer *http.Response, signed bool) *StatusError {
-	e := &StatusError{Code: answer.StatusCode, RetryAfter: retryAfter(answer.Header.Get("Retry-After"))}
+	e := &StatusError{Code: answer.StatusCode, RetryAfter: retryAfter(answer.Header.Get("Retry-After")), Location: answer.Header.Get("Location")}
 	if e.Code/100 != 3 { // a redirect's body repeats the URL, which may hold a token
 		excerpt, _ := io.ReadAll(io.LimitReader(answer.Body, maxExcerpt)) // the status stands without it
 		e.Excerpt = strings.Join(strings.Fields(string(excerpt)), " ")
