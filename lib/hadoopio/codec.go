@@ -34,7 +34,7 @@ var codecs = []Codec{
 	{"BZip2", ".bz2", appendBzip2},
 	{"Default", ".deflate", appendZlib},
 	{"Deflate", ".deflate", appendZlib},
-	{"Snappy", ".snappy", appendSnappy},
+	{"Snappy", ".snappy", AppendSnappy},
 	{"Lz4", ".lz4", appendLZ4},
 }
 
@@ -80,7 +80,8 @@ func appendBzip2(dst, src []byte) []byte {
 	return through(dst, src, func(out io.Writer) io.WriteCloser { _ = w.Reset(out); return w })
 }
 
-func appendSnappy(dst, src []byte) []byte {
+// AppendSnappy appends src in the blocks of Hadoop's SnappyCodec.
+func AppendSnappy(dst, src []byte) []byte {
 	return appendBlocks(dst, src, s2.MaxEncodedLen, func(room, block []byte) int { return len(s2.EncodeSnappy(room, block)) })
 }
 

@@ -60,6 +60,8 @@ func rewrites(section, plugin string) []func(oldSection) {
 		return list{oldSection.kafkaBlanks, oldSection.buffer, oldSection.flushMode}
 	case "s3":
 		return list{oldSection.inject, oldSection.format, oldSection.buffer, oldSection.flushMode}
+	case "webhdfs", "hdfs":
+		return list{oldSection.bufferByPath, oldSection.flushMode}
 	case "exec_filter":
 		return list{oldSection.pipes, oldSection.buffer, oldSection.textTimes, oldSection.flushMode}
 	case "copy", "roundrobin", "relabel", "rewrite_tag_filter", "record_modifier", "record_reformer", "route", "secondary_file":
@@ -142,6 +144,19 @@ func (s oldSection) dailyBuffer() {
 		sub.Arg = "time"
 		sub.Put(&config.Param{Name: "timekey", Value: "1d", Pos: s.Pos})
 	}
+}
+
+// bufferByPath cuts time slices as finely as the path spells them, unless a <buffer> has a timekey.
+func (s oldSection) bufferByPath() {
+	if given := s.Named("buffer"); len(given) > 0 && given[0].Param("timekey") != nil {
+		return
+	}
+	if s.gatherBuffer(); len(s.Named("buffer")) == 0 {
+		s.Sections = append(s.Sections, &config.Section{Name: "buffer", Pos: s.Pos})
+	}
+	path := s.Param("path")
+	i := slices.IndexFunc([]string{"%S", "%M", "%H"}, func(unit string) bool { return path != nil && strings.Contains(path.Value, unit) })
+	s.Named("buffer")[0].Put(&config.Param{Name: "timekey", Value: []string{"1d", "1s", "1m", "1h"}[i+1], Pos: s.Pos})
 }
 
 func (s oldSection) gatherBuffer() *config.Section {
