@@ -42,7 +42,10 @@ type recovery struct {
 	patience time.Duration
 }
 
-const firstPatience, lastPatience = 5 * time.Second, time.Minute
+const (
+	firstPatience = 5 * time.Second
+	lastPatience  = 2 * time.Minute // a DataNode may spend one on stopping a replica's writer
+)
 
 func (r *recoveries) begin(path string) {
 	r.mu.Lock()

@@ -55,7 +55,7 @@ type Config struct {
 
 	_ plugin.Unneeded `param:"hdfs.batchSize" doc:"All that has arrived is written and synced together."`
 	_ plugin.Unneeded `param:"hdfs.closeTries" doc:"A file that fails to close is recovered, however long that takes."`
-	_ plugin.Unneeded `param:"hdfs.retryInterval" doc:"Recovery starts at once, and is repeated at least once a minute."`
+	_ plugin.Unneeded `param:"hdfs.retryInterval" doc:"Recovery starts at once, and is repeated at least every two minutes."`
 	_ plugin.Unneeded `param:"hdfs.threadsPoolSize" doc:"There are no thread pools."`
 	_ plugin.Unneeded `param:"hdfs.rollTimerPoolSize" doc:"There are no thread pools."`
 	_ plugin.Unneeded `param:"hdfs.useRawLocalFileSystem" doc:"Local files never get a .crc file."`
