@@ -105,7 +105,7 @@ func readerFor(n *node, s Sample) (read func(b *event.Batch, text []byte), whole
 		case len(bytes.TrimSpace(line)) == 0:
 		case !s.Records && n.isFlume():
 			flume.Add(b, line, nil)
-		case !s.Records && n.parser != nil:
+		case !s.Records && n.parser != nil && n.section.Named("parse") != nil:
 			err = plugin.Parse(n.parser, b, line)
 		default:
 			err = addRecord(b, line)

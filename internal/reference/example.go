@@ -109,7 +109,7 @@ func (d Description) Role() string {
 		return string(d.Kind)
 	}
 	switch strings.TrimPrefix(d.Name, "flume_") {
-	case "memory", "file", "kafka_channel":
+	case "memory", "spillablememory", "file", "kafka_channel":
 		return "channel"
 	case "replicating", "multiplexing", "load_balancing":
 		return "selector"

@@ -15,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/lib/suggest"
 )
 
@@ -124,6 +125,7 @@ func (r *reader) readExpectation(n *yaml.Node) expectation {
 type reader struct {
 	path  string
 	errs  []error
+	arena event.Arena
 	nodes int // that have been read, with each alias counted anew
 }
 

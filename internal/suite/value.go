@@ -34,7 +34,7 @@ func (r *reader) value(n *yaml.Node, depth int) event.Value {
 		}
 		return event.Array(elements)
 	case n.Tag != "!!null":
-		if v, err := event.ParseJSON(new(event.Arena), []byte(n.Value)); err == nil && n.Tag != "!!str" {
+		if v, err := event.ParseJSON(&r.arena, []byte(n.Value)); err == nil && n.Tag != "!!str" {
 			return v
 		}
 		return event.String(n.Value)

@@ -61,12 +61,12 @@ func (x *Explainer) addStops(before []*syntax.Node, n *syntax.Node) {
 		}
 		return
 	}
-	if n.Op == syntax.OpRepeat && n.Max != 1 { // the piece may lie in any round
+	if n.Op == syntax.OpRepeat && n.Max != 1 { // the piece lies in the round after those that fit
 		rounds := *n
-		if rounds.Min, rounds.Lazy = 0, false; n.Max != syntax.Unbounded {
+		if rounds.Min = 0; n.Max != syntax.Unbounded {
 			rounds.Max = max(n.Max-1, 0)
 		}
-		before = append(before, &rounds)
+		before = append(before, &syntax.Node{Op: syntax.OpAtomic, Subs: []*syntax.Node{&rounds}})
 	}
 	for _, sub := range n.Subs {
 		if x.addStops(before, sub); n.Op == syntax.OpConcat {

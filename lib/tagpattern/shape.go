@@ -151,3 +151,12 @@ func (s Shape) cut() (head, rest Shape) {
 	}
 	return s[:min(len(s), 1)], s[min(len(s), 1):]
 }
+
+// OfTemplate returns the shape of the tags that text with ${...} in it can give.
+func OfTemplate(text string) Shape {
+	start, end := strings.Index(text, "${"), strings.LastIndex(text, "}")
+	if start < 0 || end < start {
+		return Shape(text)
+	}
+	return Shape(text[:start]) + Any + Shape(text[end+1:])
+}

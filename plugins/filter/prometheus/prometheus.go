@@ -105,3 +105,6 @@ func (m *meter) Expose(page *metrics.Page, _ []plugin.Status) {
 		f.expose(page)
 	}
 }
+
+// Hops implements [plugin.Rerouter]. The output is the end of its events.
+func (*meter) Hops(string) []plugin.Hop { return nil }

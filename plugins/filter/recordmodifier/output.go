@@ -3,9 +3,9 @@ package recordmodifier
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/lib/tagpattern"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -17,8 +17,8 @@ type OutputConfig struct {
 
 type output struct {
 	*modifier
-	tag     template
-	tagText string
+	tag   template
+	shape tagpattern.Shape
 }
 
 // NewOutput compiles the fields and the tag.
@@ -35,7 +35,7 @@ func NewOutput(env plugin.Env, c OutputConfig) (plugin.Output, error) {
 		return r
 	}
 	tag, tagErr := m.compile("tag", c.Tag)
-	return output{m, tag, c.Tag}, errors.Join(err, tagErr)
+	return output{m, tag, tagpattern.OfTemplate(c.Tag)}, errors.Join(err, tagErr)
 }
 
 func (o output) Output(f plugin.Flow, b *event.Batch) {
@@ -70,10 +70,4 @@ func (o output) retag(e *event.Event) error {
 }
 
 // Hops implements [plugin.Rerouter].
-func (o output) Hops(string) []plugin.Hop {
-	if o.tag.expression == nil {
-		return []plugin.Hop{{Tag: o.tag.constant.String()}}
-	}
-	prefix, _, _ := strings.Cut(o.tagText, "${")
-	return []plugin.Hop{{Tag: prefix + "**"}}
-}
+func (o output) Hops(string) []plugin.Hop { return []plugin.Hop{{Tag: string(o.shape)}} }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/lib/tagpattern"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/reshape"
 )
@@ -24,7 +25,10 @@ type Config struct {
 	reshape.Config
 }
 
-type output struct{ *reshape.Reshaper }
+type output struct {
+	*reshape.Reshaper
+	shape tagpattern.Shape
+}
 
 // New compiles the templates.
 func New(env plugin.Env, c Config) (plugin.Output, error) {
@@ -35,7 +39,7 @@ func New(env plugin.Env, c Config) (plugin.Output, error) {
 	fields := slices.DeleteFunc(c.Fields, func(p plugin.Pair) bool { return p.Name == "type" }) // v0.12's @type
 	c.Records = slices.Insert(c.Records, 0, reshape.Fields{Pairs: fields})
 	r, err := reshape.New(env, c.Config, reshape.Dialect{Ruby: c.EnableRuby, Typed: c.AutoTypecast, Reformer: true, Tag: tag})
-	return output{r}, err
+	return output{r, tagpattern.OfTemplate(tag)}, err
 }
 
 func (o output) Output(f plugin.Flow, b *event.Batch) {
@@ -48,3 +52,6 @@ func (o output) Output(f plugin.Flow, b *event.Batch) {
 	}
 	f.Route("", reformed)
 }
+
+// Hops implements [plugin.Rerouter].
+func (o output) Hops(string) []plugin.Hop { return []plugin.Hop{{Tag: string(o.shape)}} }

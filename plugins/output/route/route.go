@@ -99,7 +99,7 @@ func (o *output) destinations(a *event.Arena, tag string) []plugin.Hop {
 	if known {
 		return found
 	}
-	found = o.follow(tag, false)
+	found = o.follow(tag)
 	if *cache == nil || len(*cache) >= o.CacheSize {
 		*cache = map[string][]plugin.Hop{}
 	}
@@ -107,12 +107,11 @@ func (o *output) destinations(a *event.Arena, tag string) []plugin.Hop {
 	return found
 }
 
-// follow returns where events with a tag go, or would go if every pattern might match.
-func (o *output) follow(tag string, all bool) (hops []plugin.Hop) {
+func (o *output) follow(tag string) (hops []plugin.Hop) {
 	tag = o.apply(tag)
 	for i := range o.Routes {
-		if r := &o.Routes[i]; all || r.pattern.Matches(tag) {
-			if hops = append(hops, plugin.Hop{Label: r.Label, Tag: r.apply(tag)}); !r.Copy && !all {
+		if r := &o.Routes[i]; r.pattern.Matches(tag) {
+			if hops = append(hops, plugin.Hop{Label: r.Label, Tag: r.apply(tag)}); !r.Copy {
 				break
 			}
 		}
@@ -121,4 +120,22 @@ func (o *output) follow(tag string, all bool) (hops []plugin.Hop) {
 }
 
 // Hops implements [plugin.Rerouter].
-func (o *output) Hops(tag string) []plugin.Hop { return o.follow(tag, strings.Contains(tag, "*")) }
+func (o *output) Hops(tag string) (hops []plugin.Hop) {
+	if !strings.Contains(tag, "*") {
+		return o.follow(tag)
+	}
+	for _, r := range o.Routes {
+		shapes, complete := tagpattern.Shapes(r.Pattern)
+		if !complete {
+			shapes = []tagpattern.Shape{tagpattern.Any}
+		}
+		for _, shape := range shapes {
+			for _, common := range shape.Intersect(tagpattern.Shape(o.apply(tag))) {
+				if string(common)+".**" != r.Pattern { // a.** matches a too, but nobody means to send that
+					hops = append(hops, plugin.Hop{Label: r.Label, Tag: r.apply(string(common))})
+				}
+			}
+		}
+	}
+	return hops
+}

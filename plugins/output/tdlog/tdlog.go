@@ -35,3 +35,6 @@ func (output) Output(_ plugin.Flow, b *event.Batch) {
 		b.Events[i].Fail(errUnsupported)
 	}
 }
+
+// Hops implements [plugin.Rerouter]. The output is the end of its events.
+func (output) Hops(string) []plugin.Hop { return nil }
