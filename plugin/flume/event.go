@@ -2,7 +2,7 @@
 //
 // A Flume event is a body and text headers. Here it is the record
 // {"message": BODY, "headers": {NAME: TEXT}}, whose time is that of a valid
-// timestamp header, or else that of its arrival. Nothing here allocates.
+// timestamp header, or else that of its arrival. [NoteCopy] may add a third field. Nothing here allocates.
 package flume
 
 import (
@@ -26,7 +26,7 @@ func Add(b *event.Batch, body []byte, headers event.Record) *event.Event {
 	if !ok {
 		t = b.Now()
 	}
-	return b.Add(t, append(b.Arena.Record(2), event.Field{Key: BodyKey, Value: event.Bytes(body)}, event.Field{Key: HeadersKey, Value: event.Map(headers)}))
+	return b.Add(t, append(b.Arena.Record(3), event.Field{Key: BodyKey, Value: event.Bytes(body)}, event.Field{Key: HeadersKey, Value: event.Map(headers)}))
 }
 
 // Body returns the body of e.

@@ -3,6 +3,8 @@ package flume
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"math/bits"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -54,11 +56,26 @@ func AppendAddress(dst []byte, address netip.Addr) []byte {
 // UTF8 is the encoding that Flume gives most bodies.
 var UTF8 charset.Charset
 
+// NoteCopy is for a source that in Flume copies its headers into a HashMap of their own size, of which e had
+// so many at the time. A small map has another order, which [AppendHeaders] can tell only by this note.
+func NoteCopy(e *event.Event, headers int) {
+	if size := 1 << bits.Len(uint(headers*4/3)); headers > 0 && size != usualBuckets {
+		e.Set(bucketsKey, event.Int(int64(size)))
+	}
+}
+
+const usualBuckets = 16
+
+var bucketsKey = event.NewKey("buckets")
+
 // AppendHeaders appends the headers of e as Java prints a HashMap, and in its order: {k=v, k2=v2}.
 func AppendHeaders(dst []byte, e *event.Event) []byte {
 	headers := Headers(e).Clone(e.Arena())
-	buckets := uint32(16)
-	for len(headers) > int(buckets/4*3) {
+	buckets := uint32(usualBuckets)
+	if noted, _ := e.Record().Get(bucketsKey); noted.Int() > 0 {
+		buckets = uint32(min(noted.Int(), math.MaxUint16+1))
+	}
+	for len(headers) > int(buckets*3/4) {
 		buckets *= 2
 	}
 	slices.SortStableFunc(headers, func(a, b event.Field) int {

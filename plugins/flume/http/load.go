@@ -105,14 +105,16 @@ func charsetOf(contentType []byte) []byte {
 
 func (c *connection) produce(b *event.Batch, pass func()) {
 	if b.Tag = c.config.Tag; c.config.Handler != jsonHandler {
-		flume.Add(b, c.content, c.headers)
+		if e := flume.Add(b, c.content, c.headers); c.config.Handler == typedBlobHandler {
+			flume.NoteCopy(e, len(c.headers))
+		}
 		return
 	}
 	_ = readEvents(c.content, b, func(headers event.Record, body []byte) { // prepare has checked it
 		if a := b.Arena; !c.wide.IsUTF8() && len(body) > 0 {
 			body = a.Keep(append(append(a.Scratch(), c.mark...), flume.Recode(a, body, flume.UTF8, c.wide)...))
 		}
-		if flume.Add(b, body, headers); len(b.Events) >= flume.EventsPerPass {
+		if flume.NoteCopy(flume.Add(b, body, headers), len(headers)); len(b.Events) >= flume.EventsPerPass {
 			pass()
 		}
 	})

@@ -9,21 +9,23 @@ import (
 // mostHeaders is how many headers an event can get here.
 const mostHeaders = 10
 
-// A parseFunc returns the headers and the body of a message. For an invalid one the body is nil.
-type parseFunc func(a *event.Arena, text []byte, keep Fields) (headers event.Record, body []byte)
+// A parser reads messages. Its headers come in the order of Flume's HashMap, since that settles ties when they are printed.
+type parser interface {
+	// parse returns the headers and the body of a message. For an invalid one the body is nil.
+	parse(a *event.Arena, text []byte, keep Fields) (headers event.Record, body []byte)
+	// withStatus adds a status, and returns how many headers Flume then copies: see [flume.NoteCopy].
+	withStatus(a *event.Arena, headers event.Record, status string) (_ event.Record, copied int)
+}
 
 // A decoder turns lines into events.
 type decoder struct {
 	Common
-	parse     parseFunc
+	parser
 	eventSize int          // 0 for no limit
 	constant  event.Record // headers for every event
-	statusKey event.Key
 }
 
-func newDecoder(c Common, parse parseFunc) *decoder {
-	return &decoder{Common: c, parse: parse, statusKey: event.NewKey("flume.syslog.status")}
-}
+func newDecoder(c Common, p parser) *decoder { return &decoder{Common: c, parser: p} }
 
 func (d *decoder) decoding(decode func(*event.Batch, []byte, *message.Sender)) message.Decoding {
 	return message.Decoding{Tag: d.Tag, Decode: decode, Resolve: d.HostnameHeader != nil}
@@ -41,10 +43,12 @@ func (d *decoder) line(b *event.Batch, line []byte, from *message.Sender) {
 func (d *decoder) add(b *event.Batch, text []byte, from *message.Sender, cut bool) {
 	a := b.Arena
 	headers, body := d.parse(a, text, d.Keep)
+	copied := len(headers)
 	if body == nil {
-		headers, body = headers.Set(a, d.statusKey, event.String("Invalid")), text
+		headers, copied = d.withStatus(a, headers, "Invalid")
+		body = text
 	} else if cut {
-		headers = headers.Set(a, d.statusKey, event.String("Incomplete"))
+		headers, copied = d.withStatus(a, headers, "Incomplete")
 	}
 	for _, h := range d.constant {
 		headers = headers.Set(a, h.Key, h.Value)
@@ -55,7 +59,7 @@ func (d *decoder) add(b *event.Batch, text []byte, from *message.Sender, cut boo
 	if d.HostnameHeader != nil {
 		headers = headers.Set(a, *d.HostnameHeader, event.String(from.Hostname))
 	}
-	flume.Add(b, body, headers)
+	flume.NoteCopy(flume.Add(b, body, headers), copied)
 }
 
 // parts are the pieces of a message. One that it lacks is nil.
@@ -93,17 +97,20 @@ func appendWord(dst, word []byte) []byte {
 
 // keys are the names of the headers.
 type keys struct {
-	facility, severity, priority, version, host event.Key
+	facility, severity, priority, version, host, status event.Key
 }
 
 func newKeys(priority, version string) keys {
-	return keys{event.NewKey("Facility"), event.NewKey("Severity"), event.NewKey(priority), event.NewKey(version), event.NewKey("host")}
+	return keys{
+		event.NewKey("Facility"), event.NewKey("Severity"), event.NewKey(priority), event.NewKey(version),
+		event.NewKey("host"), event.NewKey("flume.syslog.status"),
+	}
 }
 
-// start returns the headers that a priority stands for.
-func (k *keys) start(a *event.Arena, priority int64) event.Record {
-	return append(a.Record(mostHeaders),
-		event.Field{Key: k.facility, Value: flume.Number(a, priority/8)}, event.Field{Key: k.severity, Value: flume.Number(a, priority%8)})
+// withLevels adds the headers that a priority stands for.
+func (k *keys) withLevels(a *event.Arena, headers event.Record, priority int64) event.Record {
+	return append(headers,
+		event.Field{Key: k.severity, Value: flume.Number(a, priority%8)}, event.Field{Key: k.facility, Value: flume.Number(a, priority/8)})
 }
 
 // with adds a header, unless its text is empty.

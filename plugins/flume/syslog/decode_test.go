@@ -17,7 +17,7 @@ var samples = []string{
 }
 
 func decoders(keep Fields) []*decoder {
-	return []*decoder{newDecoder(Common{Keep: keep}, newMatcher().parse), newDecoder(Common{Keep: keep}, newScanner(flume.UTF8).parse)}
+	return []*decoder{newDecoder(Common{Keep: keep}, newMatcher()), newDecoder(Common{Keep: keep}, newScanner(flume.UTF8))}
 }
 
 // checkWhole checks that a line is one event, which with all fields kept is that line.

@@ -2,6 +2,7 @@ package syslog
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/runnel-log/runnel/event"
@@ -33,17 +34,18 @@ func newMatcher() *matcher {
 func (m *matcher) parse(a *event.Arena, text []byte, keep Fields) (headers event.Record, body []byte) {
 	const mostDigits = 3
 	end := 1 + digits(text[1:])
+	headers = a.Record(mostHeaders)
 	if text[0] != '<' || end == 1 || end > 1+mostDigits || end == len(text) || text[end] != '>' {
-		return m.start(a, 0), nil
+		return m.withLevels(a, headers, 0), nil
 	}
 	priority, _ := flume.ParseLong(text[1:end])
-	headers = m.start(a, priority)
 	p, found := m.split(flume.Recode(a, text[end+1:], flume.UTF8, flume.UTF8))
 	if !found {
-		return headers, text
+		return m.withLevels(a, headers, priority), text
 	}
 	p.priority = text[1:end]
-	headers = with(with(with(headers, m.priority, p.priority), m.version, p.version), m.host, p.hostname)
+	headers = m.withLevels(a, with(headers, m.host, p.hostname), priority)
+	headers = with(with(headers, m.priority, p.priority), m.version, p.version)
 	if millis, ok := m.millis(a, p.timestamp); ok {
 		headers = append(headers, event.Field{Key: flume.TimestampKey, Value: flume.Number(a, millis)})
 	}
@@ -51,6 +53,10 @@ func (m *matcher) parse(a *event.Arena, text []byte, keep Fields) (headers event
 		body = text
 	}
 	return headers, body
+}
+
+func (m *matcher) withStatus(_ *event.Arena, headers event.Record, status string) (event.Record, int) {
+	return slices.Insert(headers, 0, event.Field{Key: m.status, Value: event.String(status)}), len(headers) + 1
 }
 
 // split finds the parts that follow the priority.

@@ -56,7 +56,7 @@ func NewMultiport(env plugin.Env, c MultiportConfig) (plugin.Input, error) {
 		if !own {
 			encoding = c.Charset
 		}
-		d := newDecoder(c.Common, newScanner(encoding).parse)
+		d := newDecoder(c.Common, newScanner(encoding))
 		if c.PortHeader != nil {
 			d.constant = event.Record{{Key: *c.PortHeader, Value: event.String(strconv.FormatUint(port, 10))}}
 		}

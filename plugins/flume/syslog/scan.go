@@ -37,12 +37,17 @@ func (s *scanner) parse(a *event.Arena, raw []byte, keep Fields) (headers event.
 	if p.hostname, p.rest, hasHost = bytes.Cut(p.rest, []byte(" ")); !isNumber || !hasTime || !hasHost {
 		return nil, nil
 	}
-	headers = append(with(with(s.start(a, priority), s.priority, p.priority), s.version, p.version),
-		event.Field{Key: flume.TimestampKey, Value: flume.Number(a, millis)}, event.Field{Key: s.host, Value: event.Bytes(p.hostname)})
+	headers = with(with(a.Record(mostHeaders), s.version, p.version), s.priority, p.priority)
+	headers = s.withLevels(a, append(headers, event.Field{Key: s.host, Value: event.Bytes(p.hostname)}), priority)
+	headers = append(headers, event.Field{Key: flume.TimestampKey, Value: flume.Number(a, millis)})
 	if keep.all || len(p.rest) == 0 {
 		return headers, raw
 	}
 	return headers, flume.Recode(a, p.body(a, keep), flume.UTF8, s.encoding)
+}
+
+func (s *scanner) withStatus(a *event.Arena, headers event.Record, status string) (event.Record, int) {
+	return headers.Set(a, s.status, event.String(status)), len(headers)
 }
 
 // takeTime moves the time, and the byte behind it, off the front of p.rest.

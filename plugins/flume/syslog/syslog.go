@@ -69,7 +69,7 @@ const smallestEvent = 10
 
 // NewTCP returns a syslogtcp source.
 func NewTCP(env plugin.Env, c TCPConfig) (plugin.Input, error) {
-	return c.listen(env, server.Address{Bind: c.Host, Port: c.Port}, newDecoder(c.Common, newMatcher().parse))
+	return c.listen(env, server.Address{Bind: c.Host, Port: c.Port}, newDecoder(c.Common, newMatcher()))
 }
 
 func (s *Stream) listen(env plugin.Env, address server.Address, d *decoder) (plugin.Input, error) {
@@ -84,7 +84,7 @@ var errSecondLine = errors.New("only the first line of a datagram is an event")
 
 // NewUDP returns a syslogudp source.
 func NewUDP(env plugin.Env, c OnePort) (plugin.Input, error) {
-	address, d := server.Address{Bind: c.Host, Port: c.Port}, newDecoder(c.Common, newMatcher().parse)
+	address, d := server.Address{Bind: c.Host, Port: c.Port}, newDecoder(c.Common, newMatcher())
 	in, err := message.Datagrams{Address: address, Decoding: d.decoding(func(b *event.Batch, datagram []byte, from *message.Sender) {
 		line, rest, _ := bytes.Cut(bytes.TrimLeft(datagram, "\n"), []byte("\n"))
 		d.line(b, line, from)

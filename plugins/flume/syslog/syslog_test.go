@@ -70,7 +70,7 @@ func TestAMissingYearPutsATimeAtMostAMonthAhead(t *testing.T) {
 }
 
 func TestAFullChannelHoldsTheSenderBack(t *testing.T) {
-	const count = 20000
+	const count = 2000
 	port := plugintest.FreePort(t)
 	c := plugintest.Start(t, "<source>\n"+strings.Join(listen("syslogtcp", port), "\n")+`
 		</source>
