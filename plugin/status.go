@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"context"
 	"math"
 	"time"
 )
@@ -64,6 +65,13 @@ func (s *Status) Passed() int64 {
 type Troubled interface {
 	// Troubles may be called from any goroutine at any time.
 	Troubles() []Trouble
+}
+
+// A Prober is a [BufferedOutput] that can look for its server without sending events, so
+// that runnel status names a dead one before the first chunk is due.
+type Prober interface {
+	// Probe may be called from any goroutine once the plugin is open.
+	Probe(ctx context.Context) error
 }
 
 // A Trouble is something that an operator should put right. It is reported for as long as it lasts.

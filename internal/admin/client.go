@@ -38,7 +38,7 @@ func Running(ctx context.Context) (found []Collector, closed []string, err error
 	sockets, closed := runtimeSockets()
 	for _, s := range sockets {
 		c := Collector{socket: s}
-		switch failure := c.ask(ctx, "/identity", &c.Identity); {
+		switch failure := c.ask(ctx, http.MethodGet, "/identity", &c.Identity); {
 		case failure == nil:
 			found = append(found, c)
 		case errors.Is(failure, errStale):
@@ -104,21 +104,29 @@ func (c Collector) call(ctx context.Context, method, path string, query url.Valu
 	return json.NewDecoder(body).Decode(result)
 }
 
-func (c Collector) ask(ctx context.Context, path string, result any) error {
+func (c Collector) ask(ctx context.Context, method, path string, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	return c.call(ctx, http.MethodGet, path, nil, result)
+	return c.call(ctx, method, path, nil, result)
 }
 
 // Report returns the collector's figures. Its rates are zero: see [Report.RatesSince].
 func (c Collector) Report(ctx context.Context) (r Report, err error) {
-	err = c.ask(ctx, "/status", &r)
+	err = c.ask(ctx, http.MethodGet, "/status", &r)
 	return r, err
 }
 
 // Flush makes every buffer write what it holds, without waiting for that.
 func (c Collector) Flush(ctx context.Context) error {
-	return c.call(ctx, http.MethodPost, "/flush", nil, new(struct{}))
+	return c.ask(ctx, http.MethodPost, "/flush", new(struct{}))
+}
+
+// FirstReport is Report, after the outputs that have yet to write have looked for their servers.
+func (c Collector) FirstReport(ctx context.Context) (Report, error) {
+	if err := c.ask(ctx, http.MethodPost, "/probe", new(struct{})); err != nil {
+		return Report{}, err
+	}
+	return c.Report(ctx)
 }
 
 // Sweep has the collector replay or purge dead letters.

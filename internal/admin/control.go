@@ -3,6 +3,7 @@
 package admin
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net"
@@ -89,6 +90,9 @@ func ServeControl(e *engine.Engine, source engine.Source) (stop func(), err erro
 	}, err
 }
 
+// probeTime is how long a server may take to accept a connection.
+const probeTime = 3 * time.Second
+
 func controlHandler(e *engine.Engine, id Identity) http.Handler {
 	mux := http.NewServeMux()
 	answer := func(route string, do func(r *http.Request) (any, error)) {
@@ -109,6 +113,12 @@ func controlHandler(e *engine.Engine, id Identity) http.Handler {
 	answer("POST /dead-letters/purge", func(r *http.Request) (any, error) { return e.Sweep(r.URL.Query()["plugin"], false) })
 	answer("POST /flush", func(*http.Request) (any, error) {
 		e.Flush()
+		return struct{}{}, nil
+	})
+	answer("POST /probe", func(r *http.Request) (any, error) {
+		ctx, cancel := context.WithTimeout(r.Context(), probeTime)
+		defer cancel()
+		e.Probe(ctx)
 		return struct{}{}, nil
 	})
 	answer("POST /send", func(r *http.Request) (any, error) { return struct{}{}, inject(e, r) })

@@ -35,7 +35,7 @@ func status(args []string) error {
 	if err != nil {
 		return err
 	}
-	report, err := collector.Report(ctx)
+	report, err := collector.FirstReport(ctx)
 	if err == nil && *flush {
 		err = collector.Flush(ctx)
 	}

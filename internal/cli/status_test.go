@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -147,7 +148,7 @@ func TestStatusNamesWhatIsWrongAndNoSecret(t *testing.T) {
 	u.must(syscall.Mkfifo(fifo, 0o600))
 	u.start("--metrics", fmt.Sprint(metrics))
 	u.until("the event", func() bool { return u.figures("web").Buffer.Events == 1 && *u.figures("files").UnreadBytes == 0 })
-	u.expect("status --interval=0", 1, "its first write is due in")
+	u.expect("status --interval=0", 1, "its first write is due in", fmt.Sprintf("cannot reach its server: dial tcp 127.0.0.1:%d", dead))
 
 	text := u.expect("status --flush --interval=0", 1, `cannot read odd\x1b[31m.log: it is not a regular file`, "it holds dead letters",
 		"web (http, fluent.conf:12)", fmt.Sprintf("cannot deliver: http://127.0.0.1:%d", dead), "connection refused", "Trouble in 2 plugins.")
@@ -169,6 +170,17 @@ func TestStatusNamesWhatIsWrongAndNoSecret(t *testing.T) {
 
 	u.must(os.Remove(fifo))
 	u.until("the trouble to end", func() bool { return u.figures("files").Troubles == nil })
+}
+
+func TestAServerThatComesUpIsNoLongerNamed(t *testing.T) {
+	port := plugintest.FreePort(t)
+	u := newUser(t, fmt.Sprintf("<match a>\n@type forward\nheartbeat_type none\n<server>\nhost 127.0.0.1\nport %d\n</server>\n</match>", port))
+	u.start()
+	u.expect("status --interval=0", 1, "cannot reach its server", "connection refused")
+	server, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	u.must(err)
+	defer server.Close()
+	u.expect("status --interval=0", 0, "No trouble.")
 }
 
 func TestAFullBufferLeavesBytesUnreadAndIsNotReady(t *testing.T) {

@@ -44,7 +44,7 @@ func top(args []string) error {
 	if err != nil {
 		return err
 	}
-	first, err := collector.Report(ctx)
+	first, err := collector.FirstReport(ctx)
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func serveUI(args []string) error {
 	if err != nil {
 		return err
 	}
-	report, err := collector.Report(ctx)
+	report, err := collector.FirstReport(ctx)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/runnel-log/runnel/plugin"
@@ -129,3 +130,20 @@ func bufferTroubles(b *plugin.BufferStatus, add func(plugin.Effect, string)) {
 	}
 	b.Failure, b.DiskFailure = nil, nil
 }
+
+// Probe has the outputs that have yet to write look for their servers. Those that find none are then in trouble.
+func (e *Engine) Probe(ctx context.Context) {
+	each(e.current.Load().nodes, func(n *node) {
+		prober, ok := n.plugin.(plugin.Prober)
+		if !ok || n.target == nil || n.isSecondary || n.delivered() > 0 || n.target.Failure() != nil {
+			return
+		}
+		if err := prober.Probe(ctx); err != nil {
+			n.complaint.Store(&complaint{unreachable + err.Error(), time.Now(), 0})
+		} else if last := n.complaint.Load(); last != nil && strings.HasPrefix(last.text, unreachable) {
+			n.complaint.CompareAndSwap(last, nil)
+		}
+	})
+}
+
+const unreachable = "cannot reach its server: "

@@ -346,3 +346,6 @@ func ErrorName(err error) string {
 
 // isOutage reports whether err is a failure to get any answer.
 func isOutage(err error) bool { return err != nil && !plugin.IsPermanent(err) && ErrorName(err) == "" }
+
+// Probe asks the brokers for a sign of life.
+func (p *Producer) Probe(ctx context.Context) error { return p.client.Ping(ctx) }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 )
@@ -62,7 +63,9 @@ func startUI(t testing.TB, c *collector) string {
 }
 
 func TestUIInChromium(t *testing.T) {
-	c := startRunnel(t, fmt.Sprintf(shownPipeline, freePort(t), hostile))
+	server, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	c := startRunnel(t, fmt.Sprintf(shownPipeline, server.Addr().(*net.TCPAddr).Port, hostile))
 	writeFile(t, c.dir, "app.log", hostile+"\n")
 	address, b := startUI(t, c), startBrowser(t)
 	origin, _, _ := strings.Cut(address, "#")
@@ -84,6 +87,7 @@ func TestUIInChromium(t *testing.T) {
 	b.awaitText("#tap", `{"id":9007199254740993,"text":"`+hostile+`","seen":"yes"}`)
 	b.awaitText("#tap .tag", "shop.<i>x</i>")
 
+	must(t, server.Close())
 	b.click("[data-id=web]")
 	b.click("#flush:not([hidden])")
 	b.awaitText("#verdict", "Trouble in 1 plugin")

@@ -30,13 +30,12 @@ export function svg(tag, attributes, ...children) {
 /** @param {string} name @param {string} value */
 export const figure = (name, value) => el('div', el('dt', name), el('dd', value));
 
-/** @param {number[]} values The newest last. @param {number} room How many values fill the width. */
-export function sparkline(values, room) {
+/** @param {number[]} values The newest last. */
+export function sparkline(values) {
   const top = 1.15 * Math.max(1, ...values);
-  const x = (/** @type {number} */ i) => (100 * (room - values.length + i)) / (room - 1);
-  const line = values.map((value, i) => `${x(i)},${(20 * (1 - value / top)).toFixed(1)}`).join(' ');
+  const line = values.map((value, i) => `${((100 * i) / (values.length - 1 || 1)).toFixed(1)},${(20 * (1 - value / top)).toFixed(1)}`).join(' ');
   return svg('svg', { class: 'spark', viewBox: '0 0 100 20', preserveAspectRatio: 'none', 'aria-hidden': 'true' },
-    svg('polygon', { points: `${x(0)},20 ${line} 100,20` }), svg('polyline', { points: line }));
+    svg('polygon', { points: `0,20 ${line} 100,20` }), svg('polyline', { points: line }));
 }
 
 /** @param {number} n @param {number} step @param {string[]} units */

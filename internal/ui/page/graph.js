@@ -5,7 +5,6 @@ import { HEIGHT, WIDTH, layOut } from './layout.js';
 
 /** @typedef {import('./api.js').Plugin} Plugin */
 
-export const TREND = 30;
 const MARGIN = 24;
 const SMALLEST_SCALE = 0.7;
 
@@ -74,9 +73,9 @@ function fill(card, plugin, isChosen) {
   card.setAttribute('aria-pressed', String(isChosen));
   card.title = [plugin.id, ...(plugin.troubles ?? plugin.warnings ?? [])].join('\n');
   card.replaceChildren(
-    sparkline(plugin.trend, TREND),
-    el('span.line', el('b.type', titleOf(plugin)), el('span.kind', plugin.troubles ? 'trouble' : roleOf(plugin))),
-    el('span.name', nameOf(plugin)),
+    sparkline(plugin.trend),
+    el('b.type', titleOf(plugin)),
+    el('span.line', el('span.name', nameOf(plugin)), el('span.kind', plugin.troubles ? 'trouble' : roleOf(plugin))),
     el('span.line', el('span.rate', quantity(plugin.in_per_second), el('small', '/s')), el('span.aside', asideOf(plugin))));
 }
 

@@ -1,7 +1,7 @@
 // Places a graph's nodes in columns, from left to right.
 
 export const WIDTH = 188;
-export const HEIGHT = 78;
+export const HEIGHT = 82;
 const COLUMN_GAP = 44;
 const ROW_GAP = 16;
 const LOOP_ROOM = 36;

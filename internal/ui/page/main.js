@@ -3,7 +3,7 @@
 import { ask } from './api.js';
 import { showDetails, showTotals, showVerdict } from './details.js';
 import { byId } from './dom.js';
-import { TREND, drawGraph } from './graph.js';
+import { drawGraph } from './graph.js';
 import { showLetters } from './letters.js';
 import { startTap, stopTap } from './tap.js';
 
@@ -11,6 +11,7 @@ import { startTap, stopTap } from './tap.js';
 
 const PERIOD = 1000;
 const RATE_SAMPLES = 3;
+const TREND = 60;
 
 /** @type {Report[]} The newest last. */
 let reports = [];

@@ -123,3 +123,11 @@ func (o *output) Close() error {
 	}
 	return nil
 }
+
+// Probe implements [plugin.Prober].
+func (o *output) Probe(ctx context.Context) (err error) {
+	for _, n := range o.cluster.all() {
+		err = errors.Join(err, n.knock(ctx))
+	}
+	return err
+}

@@ -1,6 +1,7 @@
 package http
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -62,4 +63,16 @@ func (e *endpoint) url(c plugin.Chunk) (*url.URL, error) {
 	}
 	u.User, u.RawQuery = nil, strings.ReplaceAll(u.RawQuery, " ", "%20")
 	return u, nil
+}
+
+// Probe implements [plugin.Prober].
+func (o *output) Probe(ctx context.Context) error {
+	if o.endpoint.fixedHost == "" {
+		return nil
+	}
+	u := &url.URL{Scheme: "http", Host: o.endpoint.fixedHost}
+	if o.endpoint.secure {
+		u.Scheme = "https"
+	}
+	return o.client.Probe(ctx, u)
 }

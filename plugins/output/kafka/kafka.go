@@ -190,3 +190,6 @@ func isException(err error, class string) bool {
 	}
 	return strings.EqualFold(class, strings.ReplaceAll(kafka.ErrorName(err), "_", ""))
 }
+
+// Probe implements [plugin.Prober].
+func (o *output) Probe(ctx context.Context) error { return o.producer.Probe(ctx) }

@@ -91,3 +91,6 @@ func (o *output) Write(ctx context.Context, c plugin.Chunk) error {
 	request.Body = httpclient.Bytes(body)
 	return httpclient.Verdict(o.client.Do(ctx, request, nil), httpclient.Transient)
 }
+
+// Probe implements [plugin.Prober].
+func (o *output) Probe(ctx context.Context) error { return o.client.Probe(ctx, o.request.URL) }

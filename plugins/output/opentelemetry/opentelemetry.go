@@ -154,3 +154,6 @@ func (o *output) readAnswer(r io.Reader) error {
 	}
 	return nil
 }
+
+// Probe implements [plugin.Prober].
+func (o *output) Probe(ctx context.Context) error { return o.client.Probe(ctx, o.HTTP.request.URL) }
