@@ -97,7 +97,7 @@ func (k *kubeCluster) testOpenSearch(t *testing.T) {
 		}
 	}
 	awaitPods := func(count int) {
-		n.awaitPage(t, "/metrics", fmt.Sprintf(`pod_cache_size{.*} %d\n`, count))
+		n.awaitPage(t, "/metrics", fmt.Sprintf(`pod_cache_size{.*} %d\.0\n`, count))
 	}
 
 	web := k.createPod(t, "web-0", kubeNodeName, "1")
@@ -152,6 +152,8 @@ func (k *kubeCluster) testOpenSearch(t *testing.T) {
 	t.Log("the API server is back")
 	k.start(t)
 	late := k.createPod(t, "late", kubeNodeName, "4")
+	k.createPod(t, "second-marker", kubeNodeName, "1")
+	awaitPods(6)
 	printNumbered(late, k.metadataOf(t, late, "4"), "after the outage")
 	want.await(t, s)
 }
