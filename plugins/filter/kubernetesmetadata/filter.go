@@ -99,15 +99,6 @@ func (f *filter) Close() error {
 	return nil
 }
 
-func (f *filter) Measures() []plugin.Measure {
-	return []plugin.Measure{
-		{Name: "pod_cache_size", Value: int64(f.pods.len())},
-		{Name: "namespace_cache_size", Value: int64(f.namespaces.len())},
-		{Name: "api_lookups", Value: f.pods.requests.Load() + f.namespaces.requests.Load()},
-		{Name: "api_failures", Value: f.pods.failures.Load() + f.namespaces.failures.Load()},
-	}
-}
-
 func (f *filter) Filter(_ plugin.Flow, b *event.Batch) {
 	tagged := f.containers.ofTag(b.Arena, b.Tag)
 	if tagged == nil && !f.LookupByField {

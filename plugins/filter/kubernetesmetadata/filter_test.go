@@ -224,8 +224,10 @@ func TestWatchResumesAfterAnOutage(t *testing.T) {
 	c.api.change("DELETED", podJSON("job", "job-uid", "v1", secondID))
 	c.expect(tagOf("web-0", firstID), `"namespace_labels":{"team":"sales"}`)
 	c.expect(tagOf("job", secondID), `"namespace_name":"shop","pod_name":"job","namespace_id":"ns-uid"`)
+	c.Until("the trouble is reported", func() bool { return len(c.Status("kubernetes_metadata").Troubles) == 2 })
 	c.api.fail(nil)
 	c.expectSoon(tagOf("job", secondID), "job-uid")
+	c.Until("the trouble is over", func() bool { return len(c.Status("kubernetes_metadata").Troubles) == 0 })
 
 	c.api.fail(unavailable)
 	c.api.change("MODIFIED", podJSON("web-0", "uid-1", "missed", firstID))

@@ -2,6 +2,7 @@ package kubernetesmetadata
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,7 @@ type resource struct {
 	listing   *lookup // the watch's first list, which answers for all names
 	down      bool
 	nextProbe time.Time
+	failure   error // of the last request
 
 	requests, failures atomic.Int64
 }
@@ -143,8 +145,8 @@ func (r *resource) ask(name objectName, e *entry, now time.Time) {
 		defer r.mu.Unlock()
 		close(e.pending.done)
 		e.pending = nil
-		if r.setDown(err != nil || time.Since(now) > r.patience); err != nil {
-			r.complain("the API server cannot be asked, so events go on with the metadata that is known", err)
+		r.setDown(err != nil || time.Since(now) > r.patience)
+		if r.record(err); err != nil {
 			return
 		}
 		if o != nil && (e.heard.Before(now) || e.index(o.Metadata.UID) < 0) { // else the watch has been quicker
@@ -154,9 +156,16 @@ func (r *resource) ask(name objectName, e *entry, now time.Time) {
 	})
 }
 
-func (r *resource) complain(message string, err error) {
-	if r.life.Err() == nil {
+// record notes how a request has fared. The caller holds the lock.
+func (r *resource) record(err error) {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return
+	case err != nil:
 		r.failures.Add(1)
-		r.log.Warn(message, "resource", r.kind, "error", err)
+		r.log.Warn("the API server cannot be asked, so events go on with the metadata that is known", "resource", r.kind, "error", err)
+	case r.failure != nil:
+		r.log.Info("the API server answers again", "resource", r.kind)
 	}
+	r.failure = err
 }

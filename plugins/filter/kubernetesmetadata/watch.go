@@ -31,9 +31,6 @@ func (r *resource) follow(ctx context.Context, firstPause time.Duration, backoff
 		var err error
 		if version == "" {
 			version, err = r.list(ctx)
-			r.mu.Lock()
-			r.down = r.down && err != nil
-			r.mu.Unlock()
 		}
 		if listing != nil {
 			close(listing.done)
@@ -47,7 +44,7 @@ func (r *resource) follow(ctx context.Context, firstPause time.Duration, backoff
 		if errors.Is(err, errExpired) {
 			version = ""
 		} else if err != nil && ctx.Err() == nil {
-			r.complain("the watch has failed, and will be tried again", err)
+			r.recordWatch(err)
 		}
 		select {
 		case <-ctx.Done():
@@ -56,6 +53,14 @@ func (r *resource) follow(ctx context.Context, firstPause time.Duration, backoff
 		}
 		pause = min(pause*time.Duration(backoff), max(longestPause, firstPause))
 	}
+}
+
+// recordWatch notes that a watch has begun or failed. A failure does not say that the server is down: lookups may still be allowed.
+func (r *resource) recordWatch(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.record(err)
+	r.down = r.down && err != nil
 }
 
 func (r *resource) query(version string) url.Values {
@@ -111,6 +116,7 @@ func (r *resource) watch(ctx context.Context, version *string) error {
 	query.Set("allowWatchBookmarks", "true")
 	query.Set("timeoutSeconds", strconv.Itoa(int(watchLife.Seconds())))
 	err := r.api.request(ctx, r.api.lasting, r.kind, query, func(d *decoder) error {
+		r.recordWatch(nil)
 		for {
 			var n notice
 			if err := d.next(&n); errors.Is(err, io.EOF) {

@@ -4,6 +4,7 @@ package systemd
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/runnel-log/runnel/event"
@@ -47,8 +48,8 @@ type input struct {
 	progress
 
 	reader   *journal.Reader
-	cursor   string // of the last entry emitted
-	unlisted bool   // the folder could not be listed, and that has been logged
+	cursor   string                // of the last entry emitted
+	unlisted atomic.Pointer[error] // why the folder cannot be listed
 }
 
 // New returns the input.
@@ -103,10 +104,11 @@ func (in *input) report(d journal.Damage) {
 
 func (in *input) refresh() {
 	err := in.reader.Refresh()
-	if err != nil && !in.unlisted {
+	if err == nil {
+		in.unlisted.Store(nil)
+	} else if in.unlisted.Swap(&err) == nil {
 		in.env.Log().Warn("the journal's folder cannot be listed, and will be tried again", "error", err)
 	}
-	in.unlisted = err != nil
 }
 
 func (in *input) Run(ctx context.Context, out plugin.Emitter) {

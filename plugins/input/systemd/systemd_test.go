@@ -197,6 +197,9 @@ func TestCheckpointsAreBounded(t *testing.T) {
 
 func TestFolderThatAppearsLater(t *testing.T) {
 	c := plugintest.Start(t, config(numbersOnly))
+	if troubles := c.Status("quick_systemd").Troubles; len(troubles) != 1 {
+		t.Errorf("the troubles are %v", troubles)
+	}
 	journaltest.WriteGrowing(t, journalIn(c), journaltest.Later, 2)
 	if expect(t, c, 101, 102); strings.Count(c.Log(), "cannot be listed") != 1 {
 		t.Error(c.Log())
