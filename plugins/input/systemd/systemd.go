@@ -204,6 +204,3 @@ func (in *input) Close() error {
 	in.settle()
 	return errors.Join(in.save(), in.store.Close())
 }
-
-// Tags implements [plugin.Tagger].
-func (in *input) Tags() []string { return []string{in.Tag} }
