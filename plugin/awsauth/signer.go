@@ -29,7 +29,6 @@ type Signer struct {
 	source  Source
 	service string
 	region  atomic.Pointer[string]
-	signer  *v4.Signer
 
 	mu       sync.Mutex
 	provider aws.CredentialsProvider // nil until it has worked
@@ -38,7 +37,6 @@ type Signer struct {
 // NewSigner returns a signer. It reads no file and contacts no server yet.
 func NewSigner(source Source, service, region string) *Signer {
 	s := &Signer{source: source, service: service}
-	s.signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = service == "s3" }) // S3 alone escapes a path once
 	s.SetRegion(region)
 	return s
 }
@@ -67,7 +65,9 @@ func (s *Signer) Sign(ctx context.Context, r *http.Request, body httpclient.Body
 		}
 		r.Header.Set(PayloadHeader, hex.EncodeToString(sum.Sum(nil)))
 	}
-	return s.signer.SignHTTP(ctx, keys, r, r.Header.Get(PayloadHeader), s.service, s.Region(), time.Now())
+	// A signer is not kept, as it would remember the first secret of a key. S3 alone escapes a path only once.
+	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = s.service == "s3" })
+	return signer.SignHTTP(ctx, keys, r, r.Header.Get(PayloadHeader), s.service, s.Region(), time.Now())
 }
 
 func (s *Signer) credentials(ctx context.Context) (keys aws.Credentials, err error) {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 func (k *kafkaBroker) testMessages(t *testing.T) {
@@ -120,10 +119,7 @@ func (k *kafkaBroker) testRefusals(t *testing.T) {
 	k.produce(t, &kgo.Record{Topic: "renewed", Value: []byte(`{"n":2}`)})
 	k.expect(t, "late", `0 {"n":1}`, `0 {"n":2}`)
 	for _, topic := range []string{"late", "renewed"} {
-		request := kmsg.NewPtrDeleteTopicsRequest()
-		request.Topics, request.TopicNames = []kmsg.DeleteTopicsRequestTopic{{Topic: &topic}}, []string{topic}
-		_, err := request.RequestWith(t.Context(), k.client)
-		must(t, err)
+		k.deleteTopic(t, topic)
 		k.createTopic(t, topic, 1)
 	}
 	k.client.PurgeTopicsFromClient("renewed")

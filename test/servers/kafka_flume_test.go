@@ -26,7 +26,7 @@ func (k *kafkaBroker) testBesideFlume(t *testing.T) {
 		k.produce(t, &kgo.Record{Topic: "f.in", Key: fmt.Append(nil, "user-", n*n), Value: fmt.Append(nil, "línea ", n),
 			Headers: []kgo.RecordHeader{{Key: "trace-id", Value: fmt.Append(nil, n)}, {Key: "to", Value: []byte("sink")}}, Timestamp: time.UnixMilli(1700000000000 + int64(n))})
 	}
-	const keys = `r1.type=@SOURCE@; r1.channels=c1 c2; r1.kafka.bootstrap.servers=@BROKER@; r1.kafka.topics.regex=f[.]i.; r1.topicHeader=origin; r1.batchDurationMillis=100
+	const keys = `r1.type=@SOURCE@; r1.channels=c1 c2; r1.kafka.bootstrap.servers=@BROKER@; r1.kafka.topics.regex=f[.]i.; r1.topicHeader=origin; r1.batchDurationMillis=100; r1.batchSize=100
 		r1.kafka.consumer.group.id=source-SELF; r1.kafka.consumer.auto.offset.reset=earliest; r1.header.trace=trace-id; r1.header.to=to
 		c1.type=memory; k1.type=@SINK@; k1.channel=c1; k1.kafka.bootstrap.servers=@BROKER@; k1.kafka.topic=f.SELF.%{to}
 		k1.timestampHeader=timestamp; k1.header.trace=traced; k1.kafka.producer.compression.type=snappy

@@ -85,6 +85,21 @@ func (k *kafkaBroker) createTopic(t *testing.T, name string, partitions int32, s
 	})
 }
 
+// deleteTopic returns once the broker, and not only the controller, knows.
+func (k *kafkaBroker) deleteTopic(t *testing.T, name string) {
+	request := kmsg.NewPtrDeleteTopicsRequest()
+	request.Topics = []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}
+	_, err := request.RequestWith(t.Context(), k.client)
+	must(t, err)
+	eventually(t, func() error {
+		answer, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}}).RequestWith(t.Context(), k.client)
+		if err == nil && answer.Topics[0].ErrorCode != kerr.UnknownTopicOrPartition.Code {
+			err = errors.New("the topic is still there")
+		}
+		return err
+	})
+}
+
 func (k *kafkaBroker) produce(t *testing.T, records ...*kgo.Record) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)

@@ -140,17 +140,17 @@ func TestTagCannotSteerTheIndex(t *testing.T) {
 
 func TestMistakesAreRefusedAtLoad(t *testing.T) {
 	for settings, param := range map[string]string{
-		"elasticsearch;user ann":                                  "user",
-		"elasticsearch;write_operation delete":                    "write_operation",
-		"elasticsearch;time_precision -1":                         "time_precision",
-		"elasticsearch;cloud_id nonsense":                         "cloud_id",
-		"elasticsearch;index_name ${chunk_id}":                    "index_name",
-		"elasticsearch;index_prefix old":                          "index_prefix",
-		`elasticsearch;custom_headers {"a b":"c"}`:                "custom_headers",
-		"elasticsearch_dynamic;index_name ${record[}":             "index_name",
-		"elasticsearch_data_stream;data_stream_name Upper":        "data_stream_name",
-		"opensearch_data_stream;data_stream_name _x":              "data_stream_name",
-		"opensearch;<endpoint>;url https://a.invalid;</endpoint>": "endpoint",
+		"elasticsearch;user ann":                                   "user",
+		"elasticsearch;write_operation delete":                     "write_operation",
+		"elasticsearch;time_precision -1":                          "time_precision",
+		"elasticsearch;cloud_id nonsense":                          "cloud_id",
+		"elasticsearch;index_name ${chunk_id}":                     "index_name",
+		"elasticsearch;index_prefix old":                           "index_prefix",
+		`elasticsearch;custom_headers {"a b":"c"}`:                 "custom_headers",
+		"elasticsearch_dynamic;index_name ${record[}":              "index_name",
+		"elasticsearch_data_stream;data_stream_name Upper":         "data_stream_name",
+		"opensearch_data_stream;data_stream_name _x":               "data_stream_name",
+		"opensearch;<endpoint>;url a.invalid;region r;</endpoint>": "url",
 	} {
 		if _, err := build(t, "@type "+strings.ReplaceAll(settings, ";", "\n")); err == nil || !strings.Contains(err.Error(), param) {
 			t.Errorf("%s: %v", settings, err)

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/runnel-log/runnel/lib/compress"
+	"github.com/runnel-log/runnel/lib/safefile"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/httpclient"
 )
@@ -111,28 +112,33 @@ func run(cmd *exec.Cmd, to io.Writer) error {
 }
 
 func (c Compress) columnify(ctx context.Context, dir string, to io.Writer, from io.Reader) error {
-	records, err := newSpool(dir, func(w io.Writer) error {
-		_, err := io.Copy(w, from)
-		return err
-	})
+	dir, err := os.MkdirTemp(dir, "parquet-")
 	if err != nil {
 		return err
 	}
-	defer records.file.Close()
+	defer os.RemoveAll(dir)
+	records, columns := filepath.Join(dir, "records"), filepath.Join(dir, "columns")
+	if err := safefile.Create(records, 0o600, safefile.From(from)); err != nil {
+		return err
+	}
 	recordType := c.RecordType
 	if recordType == "json" {
 		recordType = "jsonl"
 	}
 	cmd := exec.CommandContext(ctx, "columnify", "-schemaFile", c.SchemaFile, "-schemaType", c.SchemaType, "-recordType", recordType,
 		"-parquetCompressionCodec", strings.ToUpper(c.Codec), "-parquetPageSize", strconv.Itoa(int(c.PageSize)),
-		"-parquetRowGroupSize", strconv.Itoa(int(c.RowGroupSize)), "/dev/stdin")
-	if _, err := records.file.Seek(0, io.SeekStart); err != nil {
+		"-parquetRowGroupSize", strconv.Itoa(int(c.RowGroupSize)), "-output", columns, records)
+	if err := run(cmd, nil); err != nil && cmd.ProcessState.ExitCode() > 0 {
+		return plugin.Permanent(err) // a record does not fit the schema
+	} else if err != nil {
 		return err
 	}
-	cmd.Stdin = records.file
-	if err = run(cmd, to); cmd.ProcessState != nil && cmd.ProcessState.ExitCode() > 0 {
-		return plugin.Permanent(err) // a record does not fit the schema
+	result, err := os.Open(columns)
+	if err != nil {
+		return err
 	}
+	defer result.Close()
+	_, err = io.Copy(to, result)
 	return err
 }
 
