@@ -98,9 +98,10 @@ func ParseLong(text []byte) (n int64, ok bool) {
 	if negative || len(text) > 0 && text[0] == '+' {
 		text = text[1:]
 	}
-	for _, c := range text {
+	const safeDigits = 18 // cannot overflow
+	for i, c := range text {
 		digit := int64(c - '0')
-		if digit > 9 || n > math.MaxInt64/10 || n*10 > math.MaxInt64-digit {
+		if digit > 9 || i >= safeDigits && (n > math.MaxInt64/10 || n*10 > math.MaxInt64-digit) {
 			return 0, false
 		}
 		n = n*10 + digit

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/runnel-log/runnel/event"
 )
 
 // A Template is a compiled text with escapes. It is safe for concurrent use.
@@ -18,6 +20,7 @@ type Template struct {
 	clock       Clock
 	usesTime    bool
 	usesHeaders bool
+	seconds     event.Local[second]
 }
 
 // A part is literal text, or else one escape.
@@ -100,24 +103,61 @@ func (t *Template) Append(dst []byte, millis int64, lookup func(name string) []b
 		at = t.clock.read(millis)
 	}
 	for _, p := range t.parts {
-		switch p.kind {
-		case literal:
-			dst = append(dst, p.text...)
-		case header:
-			dst = append(dst, lookup(p.text)...)
-		case host:
-			dst = append(dst, hostFact(p.text)()...)
-		case 't':
-			dst = strconv.AppendInt(dst, millis, 10)
-		case 's':
-			dst = strconv.AppendInt(dst, at.Unix(), 10)
-		case 'k':
-			dst = strconv.AppendInt(dst, int64(at.Hour()), 10)
-		default:
-			dst = at.AppendFormat(dst, layouts[p.kind])
-		}
+		dst = p.append(dst, at, millis, lookup)
 	}
 	return dst
+}
+
+func (p part) append(dst []byte, at time.Time, millis int64, lookup func(name string) []byte) []byte {
+	switch p.kind {
+	case literal:
+		return append(dst, p.text...)
+	case header:
+		return append(dst, lookup(p.text)...)
+	case host:
+		return append(dst, hostFact(p.text)()...)
+	case 't':
+		return strconv.AppendInt(dst, millis, 10)
+	case 's':
+		return strconv.AppendInt(dst, at.Unix(), 10)
+	case 'k':
+		return strconv.AppendInt(dst, int64(at.Hour()), 10)
+	}
+	return at.AppendFormat(dst, layouts[p.kind])
+}
+
+// A second holds the text that all events of one second share, and the gaps in it.
+type second struct {
+	known bool
+	start int64 // in milliseconds
+	text  []byte
+	gaps  []gap
+}
+
+type gap struct {
+	at   int
+	part part
+}
+
+// AppendIn is Append for a caller with an arena, in which it keeps the text of the last second.
+func (t *Template) AppendIn(a *event.Arena, dst []byte, millis int64, lookup func(name string) []byte) []byte {
+	s := t.seconds.In(a)
+	if !s.known || t.usesTime && uint64(millis-s.start) >= 1000 {
+		at := t.clock.read(millis)
+		*s = second{true, time.UnixMilli(millis).Unix() * 1000, s.text[:0], s.gaps[:0]}
+		for _, p := range t.parts {
+			if p.kind == header || p.kind == 't' {
+				s.gaps = append(s.gaps, gap{len(s.text), p})
+			} else {
+				s.text = p.append(s.text, at, millis, nil)
+			}
+		}
+	}
+	from := 0
+	for _, g := range s.gaps {
+		dst, from = g.part.append(append(dst, s.text[from:g.at]...), time.Time{}, millis, lookup), g.at
+	}
+	return append(dst, s.text[from:]...)
 }
 
 var layouts = [...]string{

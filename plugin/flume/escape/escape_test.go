@@ -1,9 +1,12 @@
 package escape
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/runnel-log/runnel/event"
 )
 
 const moment = 1709994547089 // Saturday 9 March 2024, 14:29:07.089 UTC
@@ -76,4 +79,15 @@ func FuzzCompile(f *testing.F) {
 			t.Errorf("%q became %q", text, got)
 		}
 	})
+}
+
+func TestTheCacheChangesNothing(t *testing.T) {
+	template, _ := Compile("/%{a}/%Y%m%d-%H%M%S/%t.%s%{a}", Clock{Zone: time.UTC})
+	arena, random := new(event.Arena), rand.New(rand.NewPCG(1, 1))
+	for range 2000 {
+		millis := random.Int64N(5000) - 2500
+		if got, want := template.AppendIn(arena, nil, millis, lookup), template.Append(nil, millis, lookup); string(got) != string(want) {
+			t.Fatalf("at %d: got %s, want %s", millis, got, want)
+		}
+	}
 }

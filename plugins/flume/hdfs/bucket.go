@@ -100,7 +100,7 @@ func (s *sink) discard(ctx context.Context, b *bucket) {
 }
 
 // add puts one event into b's file, after a roll if that is full.
-func (s *sink) add(ctx context.Context, b *bucket, index, bodySize int, content []byte) error {
+func (s *sink) add(ctx context.Context, b *bucket, index int, e *entry) error {
 	if f := b.file; f != nil && (f.thin || s.RollCount > 0 && f.events >= s.RollCount || s.RollSize > 0 && f.bodyBytes >= s.RollSize) {
 		s.finish(ctx, b)
 	}
@@ -117,8 +117,8 @@ func (s *sink) add(ctx context.Context, b *bucket, index, bodySize int, content 
 		f.gathered, s.spare = s.spare[last], s.spare[:last]
 	}
 	before := len(f.gathered)
-	_ = f.stream.Add(&f.gathered, content) // a gatherer takes everything
-	f.events, f.bodyBytes, f.unsafe = f.events+1, f.bodyBytes+int64(bodySize), append(f.unsafe, index)
+	s.gather(f, e)
+	f.events, f.bodyBytes, f.unsafe = f.events+1, f.bodyBytes+int64(e.bodySize), append(f.unsafe, index)
 	if s.held += len(f.gathered) - before; len(f.gathered) >= pieceSize || s.held > mostHeld {
 		if err := s.send(ctx, f); err != nil {
 			f.unsafe = f.unsafe[:len(f.unsafe)-1] // the caller fails this one

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"container/list"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -20,11 +19,9 @@ import (
 	"time"
 
 	"github.com/runnel-log/runnel/event"
-	"github.com/runnel-log/runnel/lib/hadoopio"
 	"github.com/runnel-log/runnel/lib/hdfs"
 	"github.com/runnel-log/runnel/lib/ledger"
 	"github.com/runnel-log/runnel/plugin"
-	"github.com/runnel-log/runnel/plugin/flume"
 	"github.com/runnel-log/runnel/plugin/flume/escape"
 )
 
@@ -119,40 +116,6 @@ func (s *sink) Close() error {
 	return s.journal.Close()
 }
 
-// An encoded event starts with three sizes: of its folder, of that with its prefix, and of its body.
-// The folder, a slash, the prefix and the bytes for the file follow.
-const sizesLength = 12
-
-func (s *sink) Encode(w *plugin.Encoder, e *event.Event) error {
-	millis, stamped := flume.Timestamp(e)
-	if !stamped {
-		millis = flume.MillisOf(e.Time)
-	}
-	named := millis
-	switch timed := s.folder.UsesTime() || s.prefix.UsesTime(); {
-	case timed && bool(s.LocalTime):
-		named = time.Now().UnixMilli()
-	case timed && !stamped && s.untimed.Add(1) == 1:
-		s.log.Warn("an event has no timestamp header for the path's escapes; such events are filed by their arrival")
-	}
-	header := func(name string) []byte {
-		value, _ := flume.Header(e, s.headerKeys[name])
-		return value
-	}
-	start, body := len(w.Bytes)+sizesLength, flume.Body(e)
-	b := s.folder.Append(append(w.Bytes, make([]byte, sizesLength)...), named, header)
-	binary.BigEndian.PutUint32(b[start-12:], uint32(len(b)-start))
-	b = s.prefix.Append(append(b, '/'), named, header)
-	binary.BigEndian.PutUint32(b[start-8:], uint32(len(b)-start))
-	binary.BigEndian.PutUint32(b[start-4:], uint32(len(body)))
-	if s.sequence {
-		w.Bytes = hadoopio.AppendRecord(b, s.textValues, millis, body)
-	} else {
-		w.Bytes = s.Options.Append(b, e)
-	}
-	return nil
-}
-
 // Write fails only the events that are not safe in a file, so that a retry repeats none that are.
 func (s *sink) Write(ctx context.Context, c plugin.Chunk) error {
 	s.mu.Lock()
@@ -185,17 +148,16 @@ func (s *sink) Write(ctx context.Context, c plugin.Chunk) error {
 func (s *sink) addAll(ctx context.Context, c plugin.Chunk) (int, error) {
 	var b *bucket
 	index := 0
-	for entry, err := range c.Entries() {
+	for stored, err := range c.Entries() {
 		if err != nil {
 			return index, err
 		}
-		size := func(at int) int { return int(binary.BigEndian.Uint32(entry.Bytes[at:])) }
-		key, content := entry.Bytes[sizesLength:][:size(4)], entry.Bytes[sizesLength+size(4):]
-		if b == nil || b.key != string(key) {
-			b, err = s.bucket(ctx, key, size(0))
+		e := readEntry(stored.Bytes)
+		if b == nil || b.key != string(e.key) {
+			b, err = s.bucket(ctx, e.key, e.folderSize)
 		}
 		if err == nil {
-			err = s.add(ctx, b, index, size(8), content)
+			err = s.add(ctx, b, index, &e)
 		}
 		if err != nil {
 			if !errors.Is(err, hdfs.ErrBadName) || !s.folder.UsesHeaders() && !s.prefix.UsesHeaders() {
