@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 )
 
 // An agentWorkload is a Flume agent that runs through runnel and through Flume:
@@ -94,6 +95,7 @@ func (w agentWorkload) timeBoth(opt options, launcher, servers string) (map[stri
 		name: "flume", bin: launcher, args: command, dialect: "flume", ready: "SOURCE, name: r1 started", share: 1,
 		env: []string{"RUNNEL_SERVERS=" + servers, "JAVA_OPTS=" + heap, "FLUME_CLASSPATH=" + server.classPath()},
 	})
+	opt.patience = 3 * time.Minute // a file counts only once it is closed
 	opt.attach = func(r *rig) func() {
 		replacements, stop := server.watch(r)
 		text, err := os.ReadFile(r.path("collector.conf"))

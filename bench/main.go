@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"time"
 )
 
 //go:embed configs
@@ -26,7 +27,8 @@ type options struct {
 	seed       uint64
 	goals      bool
 	// attach, if set, connects a rig to a server before each run, until its result is called.
-	attach func(*rig) (detach func())
+	attach   func(*rig) (detach func())
+	patience time.Duration // for the next event to arrive, if not 30s
 }
 
 func main() {

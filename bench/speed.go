@@ -126,7 +126,7 @@ func (w workload) run(c collector, opt options, events [][]byte, kept []bool) (t
 	if err := feed(); err != nil {
 		return timing{}, r.explain(err)
 	}
-	r.await(30 * time.Second)
+	r.await(cmp.Or(opt.patience, 30*time.Second))
 	wall := time.Since(begin)
 	after := r.usage()
 	time.Sleep(300 * time.Millisecond) // the rest of the last event, and any surplus
