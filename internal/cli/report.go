@@ -13,7 +13,7 @@ import (
 )
 
 // reportLines lays out a report: a heading, a table of the plugins, and what there is to say about each.
-// If width is not 0, the names are shortened to fit it.
+// If width is not 0, the table is made to fit it.
 func reportLines(r admin.Report, colour palette, width int) []string {
 	// The router is worth a line only once an event has found no <match>.
 	plugins := slices.DeleteFunc(slices.Clone(r.Plugins), func(f admin.Figures) bool { return f.Kind == "router" && f.In == 0 && f.Warnings == nil })
@@ -37,7 +37,7 @@ func reportLines(r admin.Report, colour palette, width int) []string {
 }
 
 func tableLines(plugins []admin.Figures, colour palette, width int) (lines []string) {
-	const textColumns, gap, shortestName = 2, "  ", 12
+	const gap, shortestName = "  ", 10
 	rows := [][]string{{"PLUGIN", "TYPE", "EVENTS", "IN/S", "OUT/S", "UNREAD", "BUFFER", "AGE", "RETRIES", "DEAD"}}
 	for _, f := range plugins {
 		rows = append(rows, rowOf(f))
@@ -49,9 +49,14 @@ func tableLines(plugins []admin.Figures, colour palette, width int) (lines []str
 		}
 		total += widths[column]
 	}
-	for column := 0; width > 0 && total > width && column < textColumns; column++ {
-		spare := min(total-width, max(widths[column]-shortestName, 0))
-		widths[column], total = widths[column]-spare, total-spare
+	// A narrow window loses the types first, since generated names hold them too.
+	textColumns := 2
+	if width > 0 && total > width {
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], 1, 2)
+		}
+		textColumns, total, widths = 1, total-widths[1]-len(gap), slices.Delete(widths, 1, 2)
+		widths[0] = min(widths[0], max(widths[0]-(total-width), shortestName))
 	}
 	for i, row := range rows {
 		for column, cell := range row {

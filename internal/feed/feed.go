@@ -4,7 +4,6 @@ package feed
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -66,7 +65,7 @@ func (f *Feed) Run(ctx context.Context, input io.Reader) (sent int64, err error)
 		}
 		message = envelope.AppendTail(append(envelope.AppendHead(message[:0], uint32(len(next.entries))), next.entries...))
 		if err := f.Deliver(ctx, envelope, message); err != nil {
-			return sent, errors.Join(err, fmt.Errorf("the first %d events were sent, and the rest were not", sent))
+			return sent, fmt.Errorf("%w (events sent before that: %d)", err, sent)
 		}
 		sent += int64(next.count)
 	}

@@ -24,7 +24,11 @@ func (l Labels) Append(name string, value []byte) Labels {
 		l = append(l, ',')
 	}
 	l = append(append(l, name...), '=', '"')
-	for at := 0; at < min(len(value), LongestValue); {
+	at, end := 0, min(len(value), LongestValue)
+	for at < end && value[at] > '"' && value[at] < utf8.RuneSelf && value[at] != '\\' {
+		at++ // most values need no escape, and are copied whole
+	}
+	for l = append(l, value[:at]...); at < end; {
 		switch b := value[at]; {
 		case b >= utf8.RuneSelf:
 			r, size := utf8.DecodeRune(value[at:])
