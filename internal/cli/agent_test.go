@@ -3,6 +3,8 @@ package cli_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -98,6 +100,30 @@ func TestAnAgentFollowsItsFileAndOutlivesABadOne(t *testing.T) {
 	if u.await(printed, "{key=new} body: 32"); strings.Count(u.read(printed), "Event: ") != 2 {
 		t.Errorf("got %s", u.read(printed))
 	}
+}
+
+func TestAFileChannelKeepsWhatItAnsweredThroughAKill(t *testing.T) {
+	port := plugintest.FreePort(t)
+	listening := fmt.Sprintf("a1.sources.r1.type = netcat\na1.sources.r1.bind = 127.0.0.1\na1.sources.r1.port = %d\n", port)
+	u := newFlumeUser(t, listening+"a1.sinks.k1.type = file_roll\na1.sinks.k1.sink.directory = absent\n")
+	cmd := u.command(agentArgs()...)
+	u.must(cmd.Start())
+	kill := func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
+	defer kill()
+	var conn net.Conn
+	u.until("the port", func() bool {
+		conn, _ = net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
+		return conn != nil
+	})
+	defer conn.Close()
+	const lines = 500
+	fmt.Fprint(conn, strings.Repeat("line\n", lines))
+	_, err := io.ReadFull(conn, make([]byte, lines*len("OK\n")))
+	u.must(err)
+	kill()
+
+	u.save("agent.conf", tailingAgent+listening)
+	u.expect("drain -f agent.conf -n a1", 0, fmt.Sprint("Delivered ", lines), "{key=value} body: 6C 69 6E 65 ")
 }
 
 func TestFlumeEnvTurnsOnMonitoringAndTheLogFile(t *testing.T) {
