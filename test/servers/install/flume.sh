@@ -1,2 +1,3 @@
 # shellcheck shell=bash
 maven flume
+maven hadoop # for its HDFS sink
