@@ -110,6 +110,11 @@ func (c Collector) ask(ctx context.Context, method, path string, result any) err
 	return c.call(ctx, method, path, nil, result)
 }
 
+// Answers reports whether the collector is there, and may be reached.
+func (c Collector) Answers(ctx context.Context) bool {
+	return c.ask(ctx, http.MethodGet, "/identity", new(Identity)) == nil
+}
+
 // Report returns the collector's figures. Its rates are zero: see [Report.RatesSince].
 func (c Collector) Report(ctx context.Context) (r Report, err error) {
 	err = c.ask(ctx, http.MethodGet, "/status", &r)

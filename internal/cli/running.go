@@ -43,16 +43,19 @@ func (c *chooser) find(ctx context.Context) (admin.Collector, error) {
 	if c.pid != 0 {
 		running = slices.DeleteFunc(running, func(r admin.Collector) bool { return r.PID != c.pid })
 	}
-	if c.flags.Changed("config") || c.flags.Changed("conf-file") {
+	named := c.flags.Changed("config") || c.flags.Changed("conf-file")
+	if named || len(running) == 0 && c.locator != nil {
 		source, err := c.locator.source(nil)
 		if err != nil {
 			return admin.Collector{}, err
 		}
 		wanted := admin.IdentityOf(source).String()
 		if running = slices.DeleteFunc(running, func(r admin.Collector) bool { return r.String() != wanted }); len(running) == 0 && c.pid == 0 {
-			// It may have a temporary folder of its own, as under systemd or in a container.
+			// Its temporary folder may be private or read-only, as in a container. Unless one is named, this tries the default configuration.
 			folder, err := source.Read().StateFolder()
-			return admin.InStateFolder(folder), err
+			if collector := admin.InStateFolder(folder); named || err == nil && collector.Answers(ctx) {
+				return collector, err
+			}
 		}
 	}
 	switch {

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -96,6 +97,8 @@ func TestStatusFindsTheCollector(t *testing.T) {
 
 	// A collector with a runtime folder of its own is found by its state folder.
 	u.env = append(u.env, "RUNTIME_DIRECTORY="+t.TempDir())
+	u.expect("status --interval=0", 0, "ticks")
+	u.env = append(u.env, "FLUENT_CONF=other.conf")
 	u.expect("status", 3)
 	u.expect("status --interval=0 -c fluent.conf", 0, "ticks")
 }
@@ -255,6 +258,36 @@ func TestTopPrintsSamplesIntoAPipe(t *testing.T) {
 	u.expect("top --count 1 --interval 50ms", 0, "PLUGIN", "ticks")
 	u.expect("top --interval 0", 2, "--interval")
 	u.expect("--metrics 99999", 2, "--metrics")
+}
+
+func TestUIServesTheCollectorsFiguresToItsToken(t *testing.T) {
+	u := newUser(t, steady)
+	u.expect("ui", 3, "no runnel is running")
+	u.start()
+	ui := u.command("ui", "--json")
+	out, err := ui.StdoutPipe()
+	u.must(errors.Join(err, ui.Start()))
+	defer func() { u.must(errors.Join(ui.Process.Signal(os.Interrupt), ui.Wait())) }()
+	var address struct{ URL string }
+	u.must(json.NewDecoder(out).Decode(&address))
+	var port int
+	var token string
+	_, err = fmt.Sscanf(address.URL, "http://127.0.0.1:%d/#%s", &port, &token)
+	u.must(err)
+
+	if code, body := u.get(port, "/api/status"); code != http.StatusUnauthorized {
+		t.Errorf("without the token, it gives %d %s", code, body)
+	}
+	request, err := http.NewRequest(http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/api/status", port), nil)
+	u.must(err)
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := http.DefaultClient.Do(request)
+	u.must(err)
+	defer response.Body.Close()
+	var report admin.Report
+	if u.must(json.NewDecoder(response.Body).Decode(&report)); len(report.Edges) != 1 || report.Edges[0].To != "bin" {
+		t.Errorf("the report is %+v", report)
+	}
 }
 
 func TestRPC(t *testing.T) {
