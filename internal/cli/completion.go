@@ -36,12 +36,13 @@ _runnel() {
 if [[ $funcstack[1] == _runnel ]]; then _runnel; else compdef _runnel runnel; fi
 `
 	fishScript = `function __runnel_candidates
-  set -l words (commandline -opc) (commandline -ct | string collect --allow-empty)
-  set -l candidates ($words[1] completion --for -- $words[2..] 2>/dev/null)
+  set -l words (commandline -opc)
+  set -l current (commandline -ct)
+  set -l candidates ($words[1] completion --for -- $words[2..] "$current" 2>/dev/null)
   if set -q candidates[1]
     printf '%s\n' $candidates
   else
-    __fish_complete_path $words[-1]
+    __fish_complete_path "$current"
   end
 end
 complete -c runnel -f -a '(__runnel_candidates)'

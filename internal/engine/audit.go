@@ -18,7 +18,9 @@ func (e *Engine) Audit(c *Config) (notes *config.Report) {
 	readWhole := !c.Report.Failed()
 	a := auditor{pipeline: e.build(c), report: c.Report, notes: new(config.Report)}
 	shadowed := a.findShadowed()
-	if s := a.survey(); s.complete() && readWhole {
+	if s := a.survey(); !s.complete() {
+		a.notes.Warnf(c.trees[0].Sections[0].Pos, "", "the tags multiply too far to follow them all, so loops and dead ends are not looked for")
+	} else if readWhole {
 		a.reportLoops(s)
 		if ofKind(a.nodes, plugin.KindInput) != nil { // else it is a part of some whole
 			a.reportStrays(s)
@@ -69,7 +71,7 @@ func (a *auditor) findShadowed() map[*node]bool {
 	shadowed := map[*node]bool{}
 	a.labels(func(l *label) {
 		for i, r := range l.rules {
-			takers := takersOf(r.node.section.Arg, l.rules[:i])
+			takers := r.takersAmong(l.rules[:i])
 			if takers == nil {
 				continue
 			}
@@ -88,21 +90,21 @@ func (a *auditor) findShadowed() map[*node]bool {
 	return shadowed
 }
 
-// takersOf returns the outputs among rules that together take every tag of a pattern, or nil if some tag gets past.
-func takersOf(pattern string, rules []rule) (takers []*node) {
-	rules = slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return r.node.kind != plugin.KindOutput })
-	shapes, complete := tagpattern.Shapes(pattern)
-	if !complete {
-		if i := slices.IndexFunc(rules, func(r rule) bool { return r.pattern == nil || r.node.section.Arg == pattern }); i >= 0 {
+// takersAmong returns the outputs of rules that together take every tag of r, or nil if some tag gets past.
+func (r rule) takersAmong(rules []rule) (takers []*node) {
+	rules = slices.DeleteFunc(slices.Clone(rules), func(earlier rule) bool { return earlier.node.kind != plugin.KindOutput })
+	takesAll := func(earlier rule) bool {
+		return earlier.pattern == nil || earlier.node.section.Arg == r.node.section.Arg
+	}
+	if !r.shaped {
+		if i := slices.IndexFunc(rules, takesAll); i >= 0 {
 			return []*node{rules[i].node}
 		}
 		return nil
 	}
-	for _, shape := range shapes {
+	for _, shape := range r.shapes {
 		for _, tag := range shape.Examples() {
-			i := slices.IndexFunc(rules, func(r rule) bool {
-				return r.pattern.Matches(tag) && (r.node.matchesSurely(shape) || r.node.section.Arg == pattern)
-			})
+			i := slices.IndexFunc(rules, func(earlier rule) bool { return earlier.matchesSurely(shape) && earlier.pattern.Matches(tag) })
 			if i < 0 {
 				return nil
 			}

@@ -192,7 +192,8 @@ func (b *builder) addRule(l *label, s *config.Section) {
 		n = &node{kind: kind, section: s, owner: state.Owner{Pattern: in.pattern}}
 	}
 	if err == nil {
-		l.rules = append(l.rules, rule{pattern, n})
+		shapes, complete := tagpattern.Shapes(s.Arg)
+		l.rules = append(l.rules, rule{pattern, n, shapes, complete})
 	}
 }
 

@@ -33,6 +33,8 @@ type label struct {
 type rule struct {
 	pattern tagpattern.Pattern
 	node    *node
+	shapes  []tagpattern.Shape // of the pattern, for a survey
+	shaped  bool               // they are all of it
 }
 
 // A route is the way of one tag through a label.

@@ -19,6 +19,7 @@ type survey struct {
 	sendings []sending
 	loops    []sending // that bring events back to an output which has sent them on
 
+	trials int // of a tag against a pattern
 	linked map[link]bool
 	taken  map[sending]bool // by some <match>
 }
@@ -51,8 +52,8 @@ type trail struct {
 	basis   basis
 }
 
-// mostSendings ends the survey of a configuration whose tags multiply without end.
-const mostSendings = 20_000
+// mostTrials ends the survey of a configuration whose tags multiply without end, after about a second.
+const mostTrials = 5_000_000
 
 func (p *pipeline) survey() *survey {
 	s := &survey{pipeline: p, reached: map[config.Pos]bool{}, entered: map[*label]bool{}, linked: map[link]bool{}, taken: map[sending]bool{}}
@@ -77,7 +78,7 @@ func (p *pipeline) survey() *survey {
 	return s
 }
 
-func (s *survey) complete() bool { return len(s.sendings) < mostSendings }
+func (s *survey) complete() bool { return s.trials < mostTrials }
 
 func (s *survey) send(sent sending, past trail) {
 	if _, done := s.taken[sent]; done || !s.complete() {
@@ -86,6 +87,9 @@ func (s *survey) send(sent sending, past trail) {
 	s.taken[sent], s.entered[sent.into], s.sendings = false, true, append(s.sendings, sent)
 	for _, tags := range sent.into.divide(sent.tags) {
 		for _, example := range tags.Examples() {
+			if !s.complete() {
+				return
+			}
 			for _, output := range s.route(sent, tags, example, past) {
 				s.taken[sent] = true
 				s.arrive(sent, output, tags, past)
@@ -95,9 +99,10 @@ func (s *survey) send(sent sending, past trail) {
 }
 
 // arrive follows on from an output the part of a sending that has the given tags, unless it runs in a circle.
-func (s *survey) arrive(sent sending, output *node, tags tagpattern.Shape, past trail) {
+func (s *survey) arrive(sent sending, r rule, tags tagpattern.Shape, past trail) {
+	output := r.node
 	onward := trail{append(slices.Clip(past.outputs), output), past.certain, sent.basis}
-	if sent.basis == guessed || tags != sent.tags || !output.matchesSurely(tags) {
+	if sent.basis == guessed || tags != sent.tags || !r.matchesSurely(tags) {
 		onward.certain, onward.basis = len(past.outputs), supposed
 	}
 	if sent.basis == unmeant || tags != sent.tags && slices.Contains(strings.Fields(output.section.Arg), string(tags)+".**") {
@@ -127,17 +132,17 @@ func (s *survey) strays() (strays []sending) {
 	return strays
 }
 
-// divide returns tags, and each part of them that some of the label's rules single out.
+// divide returns tags, and each part of them that one of the label's rules singles out.
+// As far as is quick, it also adds the parts that several do together.
 func (l *label) divide(tags tagpattern.Shape) []tagpattern.Shape {
-	const mostParts = 2000
-	parts := []tagpattern.Shape{tags}
+	const mostPairs = 100_000
+	parts, has := []tagpattern.Shape{tags}, map[tagpattern.Shape]bool{tags: true}
 	for _, r := range l.rules {
-		shapes, _ := tagpattern.Shapes(r.node.section.Arg)
-		for _, part := range parts[:min(len(parts), 1+mostParts/len(l.rules))] {
-			for _, shape := range shapes {
+		for _, part := range parts[:min(len(parts), max(mostPairs/len(l.rules)/len(l.rules), 1))] {
+			for _, shape := range r.shapes {
 				for _, common := range part.Intersect(shape) {
-					if !slices.Contains(parts, common) {
-						parts = append(parts, common)
+					if !has[common] {
+						parts, has[common] = append(parts, common), true
 					}
 				}
 			}
@@ -146,26 +151,23 @@ func (l *label) divide(tags tagpattern.Shape) []tagpattern.Shape {
 	return parts
 }
 
-// matchesSurely reports whether the examples of tags show what n's pattern does with all of them.
-func (n *node) matchesSurely(tags tagpattern.Shape) bool {
-	_, complete := tagpattern.Shapes(n.section.Arg)
-	return complete || tags.IsLiteral()
-}
+// matchesSurely reports whether the examples of tags show what the rule's pattern does with all of them.
+func (r rule) matchesSurely(tags tagpattern.Shape) bool { return r.shaped || tags.IsLiteral() }
 
 // route takes one example of tags through a label, and returns the outputs that may take it.
-func (s *survey) route(sent sending, tags tagpattern.Shape, example string, past trail) (outputs []*node) {
+func (s *survey) route(sent sending, tags tagpattern.Shape, example string, past trail) (outputs []rule) {
 	last := []*node{sent.from}
 	for _, r := range sent.into.rules {
-		n, sure := r.node, r.node.matchesSurely(tags)
-		if sure && !r.pattern.Matches(example) {
+		n, sure := r.node, r.matchesSurely(tags)
+		if s.trials++; sure && !r.pattern.Matches(example) {
 			continue
 		}
 		s.link(n, last...)
 		switch {
 		case n.kind == plugin.KindOutput && sure:
-			return append(outputs, n)
+			return append(outputs, r)
 		case n.kind == plugin.KindOutput:
-			outputs = append(outputs, n)
+			outputs = append(outputs, r)
 			continue
 		case sure:
 			last = nil

@@ -102,7 +102,14 @@ func (s Shape) Examples() (tags []string) {
 }
 
 // Intersect returns the shapes of the tags that both s and t have.
-func (s Shape) Intersect(t Shape) []Shape { return intersections{}.of(s, t) }
+func (s Shape) Intersect(t Shape) []Shape {
+	for i := 0; i < min(len(s), len(t)) && s[i] != '*' && t[i] != '*'; i++ {
+		if s[i] != t[i] { // as most pairs do
+			return nil
+		}
+	}
+	return intersections{}.of(s, t)
+}
 
 type intersections map[[2]Shape][]Shape
 
