@@ -23,7 +23,7 @@ const (
 	pieceSize = 256 << 10 // how much a file gathers before it compresses and sends
 	mostHeld  = 4 << 20   // how much all files gather together
 
-	mostSyncs     = 32 // files that wait for their disks at once
+	mostAtOnce    = 32 // files that wait for their disks at once
 	mostThinRolls = 30
 )
 
@@ -105,6 +105,9 @@ func (s *sink) add(ctx context.Context, b *bucket, index int, e *entry) error {
 		s.finish(ctx, b)
 	}
 	if b.file == nil {
+		if s.broken != nil {
+			return s.broken // or this event would overtake those that failed
+		}
 		if err := s.begin(ctx, b); err != nil {
 			return err
 		}
@@ -218,30 +221,31 @@ func (s *sink) reclaim(f *file) {
 	s.held, f.gathered = s.held-len(f.gathered), nil
 }
 
-// sync makes all events in the buckets' files safe, or else retires those.
-func (s *sink) sync(ctx context.Context, buckets ...*bucket) {
-	var syncs errgroup.Group
-	syncs.SetLimit(mostSyncs)
+// settle sends the rest of each bucket's events, and has them made safe by step, for several files at once.
+// The files for which that fails are retired.
+func (s *sink) settle(ctx context.Context, step func(handle, context.Context) error, buckets ...*bucket) {
+	var steps errgroup.Group
+	steps.SetLimit(mostAtOnce)
 	errs := make([]error, len(buckets))
 	for i, b := range buckets {
-		if f := b.file; f != nil && len(f.unsafe) > 0 {
+		if f := b.file; f != nil {
 			before := len(f.gathered)
 			_ = f.stream.Flush(&f.gathered)
 			s.held += len(f.gathered) - before
 			if errs[i] = s.send(ctx, f); errs[i] == nil {
-				syncs.Go(func() error {
-					errs[i] = f.Sync(ctx)
+				steps.Go(func() error {
+					errs[i] = step(f.handle, ctx)
 					return nil
 				})
 			}
 		}
 	}
-	_ = syncs.Wait() // the errors are in errs
+	_ = steps.Wait() // the errors are in errs
 	for i, b := range buckets {
 		switch f := b.file; {
 		case errs[i] != nil:
 			s.retire(b, errs[i])
-		case f != nil && len(f.unsafe) > 0:
+		case f != nil:
 			f.Length, f.unsafe = f.written, f.unsafe[:0]
 			s.journal.Set(s.root+f.path, f.record)
 		}
@@ -265,22 +269,20 @@ func (s *sink) rest(b *bucket) {
 	}
 }
 
-// finish closes and renames b's file, if it has one.
-func (s *sink) finish(ctx context.Context, b *bucket) {
-	if s.sync(ctx, b); b.file == nil {
-		return
+// finish closes and renames the files that the buckets have.
+func (s *sink) finish(ctx context.Context, buckets ...*bucket) {
+	s.settle(ctx, handle.Close, buckets...)
+	for _, b := range buckets {
+		if b.file == nil {
+			continue
+		}
+		if err := s.publish(ctx, b.file.path, b.file.record); err != nil {
+			s.retire(b, err)
+		} else {
+			b.file.timer.Stop()
+			b.file = nil
+		}
 	}
-	f := b.file
-	err := f.Close(ctx)
-	if err == nil {
-		err = s.publish(ctx, f.path, f.record)
-	}
-	if err != nil {
-		s.retire(b, err)
-		return
-	}
-	f.timer.Stop()
-	b.file = nil
 }
 
 // retire leaves b's file to recovery, and fails the events that are not safe in it.
@@ -288,7 +290,7 @@ func (s *sink) retire(b *bucket, err error) {
 	f := b.file
 	s.log.Warn("a file has failed and will be recovered; a new one takes its place", "path", f.path, "error", err)
 	for _, index := range f.unsafe {
-		s.failures = append(s.failures, plugin.Failure{Index: index, Err: err})
+		s.failures, s.broken = append(s.failures, plugin.Failure{Index: index, Err: err}), err
 	}
 	b.file = nil
 	f.timer.Stop()

@@ -103,7 +103,7 @@ func (f localFile) Write(_ context.Context, data []byte) error {
 }
 
 func (f localFile) Sync(context.Context) error  { return f.file.Sync() }
-func (f localFile) Close(context.Context) error { return f.file.Close() }
+func (f localFile) Close(context.Context) error { return errors.Join(f.file.Sync(), f.file.Close()) }
 func (f localFile) Drop()                       { f.file.Close() }
 
 // Replicas has so many that no minimum rolls a local file.

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -51,6 +52,7 @@ type sink struct {
 	touched  []*bucket
 	held     int // bytes that wait in their files' buffers
 	failures plugin.Partial
+	broken   error // why a file failed with events in it
 	spare    [][]byte
 	packed   []byte
 }
@@ -108,9 +110,7 @@ func (s *sink) Close() error {
 	defer time.AfterFunc(closeTime, s.abandon).Stop()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, b := range s.buckets {
-		s.discard(s.life, b)
-	}
+	s.finish(s.life, slices.Collect(maps.Values(s.buckets))...)
 	s.leftovers.stop()
 	s.files.Close()
 	return s.journal.Close()
@@ -124,13 +124,13 @@ func (s *sink) Write(ctx context.Context, c plugin.Chunk) error {
 	for ; next < c.Len(); next++ {
 		s.failures = append(s.failures, plugin.Failure{Index: next, Err: err})
 	}
-	s.sync(ctx, s.touched...)
+	s.settle(ctx, handle.Sync, s.touched...)
 	for _, b := range s.touched {
 		s.rest(b)
 	}
 	failures := s.failures
 	clear(s.touched)
-	s.touched, s.failures = s.touched[:0], nil
+	s.touched, s.failures, s.broken = s.touched[:0], nil, nil
 	if err := s.journal.Sync(); err != nil {
 		return fmt.Errorf("writing the journal of open files: %w", err)
 	}

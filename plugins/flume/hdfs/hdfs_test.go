@@ -144,9 +144,10 @@ func TestOneFailedSyncRepeatsNothing(t *testing.T) {
 
 func TestAFileThatFailsToCloseIsRecovered(t *testing.T) {
 	c := start(t, "rollCount=2")
+	send(t, c, "a 1")
 	faults.Store(filepath.Join(c.Dir, "out/a"), "close")
-	send(t, c, "a 1", "a 2", "a 3")
-	expect(t, c, "a/FlumeData.N=1|2|", "a/FlumeData.N.tmp=3|")
+	send(t, c, "a 2", "a 3")
+	expect(t, c, "a/FlumeData.N=1|", "a/FlumeData.N.tmp=2|3|")
 }
 
 func TestATakenNameIsNotOverwritten(t *testing.T) {
