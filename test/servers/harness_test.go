@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -66,13 +67,20 @@ func writeFile(t testing.TB, dir, name, text string) string {
 	return path
 }
 
+// givenPorts keeps a port from being given again before its server has started.
+var givenPorts sync.Map
+
 // freePort returns a TCP port on loopback that nothing listens on.
 func freePort(t testing.TB) int {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer l.Close()
-	return l.Addr().(*net.TCPAddr).Port
+	port := l.Addr().(*net.TCPAddr).Port
+	if _, given := givenPorts.LoadOrStore(port, true); given {
+		return freePort(t)
+	}
+	return port
 }
 
 // eventually waits until check returns nil, and fails with its last error if it never does.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -54,7 +55,7 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 		return nil, plugin.Invalid("command", "must not be empty")
 	}
 	if len(c.Shell) > 0 {
-		words = append(c.Shell, c.Command)
+		words = append(slices.Clone(c.Shell), c.Command)
 	}
 	s := &source{Config: c, log: env.Log(), command: child.Command{Line: "exec", Output: true, Log: env.Log(), StderrLevel: slog.LevelDebug}}
 	for _, word := range words {

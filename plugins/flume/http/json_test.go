@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/runnel-log/runnel/event"
@@ -61,5 +62,14 @@ func TestReadingAllocatesNothing(t *testing.T) {
 		b.Reset()
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
+	}
+}
+
+func BenchmarkEvents(b *testing.B) {
+	const one = `{"headers": {"host": "web1"}, "body": "10.0.1.2 - - [04/Jan/2027:14:00:01 +0000] \"GET /item/1?x=1f2e3d4c5b6a HTTP/1.1\" 200 12 \"-\" \"Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101\""}`
+	batch, text := event.NewBatch(), []byte("["+strings.Repeat(one+",", 99)+one+"]")
+	for b.Loop() {
+		_, _ = readEvents(text, nil, nil), readEvents(text, batch, func(event.Record, []byte) {})
+		batch.Reset()
 	}
 }

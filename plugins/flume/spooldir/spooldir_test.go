@@ -26,7 +26,7 @@ func spooldir(more ...string) []string {
 func spool(t *testing.T, c *plugintest.Collector, name, text string, age int) string {
 	t.Helper()
 	draft, path := flumetest.Write(t, c, "draft", text), filepath.Join(c.Dir, "in", name)
-	at := time.Now().Truncate(time.Hour).Add(-time.Duration(age) * time.Minute)
+	at := time.Unix(1700000000, 0).Add(-time.Duration(age) * time.Minute)
 	if err := errors.Join(os.Chtimes(draft, at, at), os.MkdirAll(filepath.Dir(path), 0o755), os.Rename(draft, path)); err != nil {
 		t.Fatal(err)
 	}

@@ -62,3 +62,12 @@ func TestAMessageAllocatesNothing(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkLine(b *testing.B) {
+	batch, from, d := event.NewBatch(), new(message.Sender), decoders(Fields{})[0]
+	line := append([]byte(samples[1]), bytes.Repeat([]byte(" and more text"), 10)...)
+	for b.Loop() {
+		d.line(batch, line, from)
+		batch.Reset()
+	}
+}

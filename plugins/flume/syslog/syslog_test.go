@@ -85,7 +85,7 @@ func TestAFullChannelHoldsTheSenderBack(t *testing.T) {
 			</group>
 		</match>`)
 	conn := flumetest.Dial(t, "tcp", port, "")
-	go fmt.Fprint(conn, strings.Repeat("<13>1 - web text\n", count)) //nolint:errcheck // the count shows a failure
+	go fmt.Fprint(conn, strings.Repeat("<13>1 - web text\n", count))
 	c.Until("the channel is full", func() bool { return strings.Contains(c.Log(), "the buffer is full") })
 	flumetest.Write(t, c, "out/.keep", "")
 	c.Flush()
