@@ -56,19 +56,8 @@ func Main(args []string) int { return Program{buffer.NewPool()}.Main(args) }
 // Main runs the command with the given arguments, and returns its exit status.
 func (p Program) Main(args []string) int {
 	timefmt.AdoptTZ()
-	commands, run := p.commands(), p.collect
-	if filepath.Base(os.Args[0]) == "flume-ng" {
-		run = func([]string) error { return p.agent([]string{"--help"}) }
-		commands = append([]command{
-			{name: "help", run: run},
-			{name: "node", run: p.agent},
-			{name: "version", run: func([]string) error { return p.collect([]string{"--version"}) }},
-			{name: "avro-client", run: func([]string) error {
-				return usagef("there is no avro-client; run an agent with a spooldir or exec source and an avro sink")
-			}},
-		}, commands...)
-	}
-	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+	commands, run := p.calledAs(filepath.Base(os.Args[0]))
+	if commands != nil && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		c, err := findCommand(commands, args[0])
 		if err != nil {
 			return report(err)

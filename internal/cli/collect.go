@@ -28,6 +28,7 @@ type collector struct {
 	own     *slog.Logger
 	logFile *logging.File
 	signals chan os.Signal
+	systemd notifier
 
 	title    string                            // what the log calls it
 	services []func() (stop func(), err error) // they run while the engine does
@@ -85,6 +86,7 @@ func (c *collector) launch() (err error) {
 
 func (c *collector) run(cfg *engine.Config) error {
 	system := cfg.System
+	c.systemd = newNotifier(c.own)
 	removePidFile, err := c.settleIn(system)
 	if err != nil {
 		return err
@@ -125,7 +127,9 @@ func (c *collector) run(cfg *engine.Config) error {
 	worker := c.log.Logger("#0 ", nil)
 	worker.Info(c.title+" is now running", "worker", 0)
 	tellParent()
+	c.systemd.tell("READY=1")
 	c.obeySignals()
+	c.systemd.tell("STOPPING=1")
 	worker.Info(c.title+" is now stopping", "worker", 0)
 	return c.engine.Stop()
 }
@@ -165,6 +169,7 @@ func (c *collector) obeySignals() {
 
 func (c *collector) reload() {
 	c.own.Info("Reloading new config")
+	c.systemd.tell("RELOADING=1")
 	cfg := c.source.Read()
 	plan, err := c.check(cfg)
 	if err == nil {
@@ -172,10 +177,12 @@ func (c *collector) reload() {
 	}
 	if err != nil {
 		c.own.Error("the new configuration is refused, and the old one runs on\n" + err.Error())
+		c.systemd.tell("READY=1\nSTATUS=The last reload was refused; the old configuration runs on")
 		return
 	}
 	c.applyLogSettings(cfg.System)
 	c.own.Info("the new configuration is in force")
+	c.systemd.tell("READY=1\nSTATUS=")
 }
 
 func (c *collector) applyLogSettings(s engine.System) {

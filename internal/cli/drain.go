@@ -26,6 +26,9 @@ type offline struct {
 
 func (p Program) loadOffline(flags locator, level slog.Level) (o offline, err error) {
 	source, err := flags.source(func(s *engine.System) { s.WithoutSource = true })
+	if err == nil {
+		err = joinService(source.Path)
+	}
 	if err != nil {
 		return o, err
 	}
