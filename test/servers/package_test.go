@@ -71,7 +71,7 @@ func (tr tree) serve() *collector {
 	state, err := os.Stat(tr.path("var/lib/runnel"))
 	must(tr, err)
 	owner := state.Sys().(*syscall.Stat_t)
-	if account := fmt.Sprintf("runnel:x:%d:%d:", owner.Uid, owner.Gid); !strings.Contains(tr.read("etc/passwd"), account) {
+	if account := fmt.Sprintf(":%d:%d:log collector:/var/lib/runnel:", owner.Uid, owner.Gid); !strings.Contains(tr.read("etc/passwd"), account) {
 		tr.Fatalf("the state belongs to %s, but the users are:\n%s", account, tr.read("etc/passwd"))
 	}
 	cmd := exec.Command(tr.path("usr/bin/runnel"), "-c", tr.path("etc/runnel/fluent.conf"))
