@@ -17,7 +17,7 @@ import (
 
 func init() {
 	agentWorkloads = append(agentWorkloads, agentWorkload{
-		workload{name: "tail-kafka", events: 3_000_000, make: nginxLine, feed: files(1), want: wants(field(`^[^\n]+`, `$0`))}, serveKafka,
+		workload{name: "tail-kafka", events: 3_000_000, make: unfiltered(nginxLine), feed: files(1), want: wants(field(`^[^\n]+`, `$0`))}, serveKafka,
 	})
 }
 

@@ -197,3 +197,15 @@ func textIn(t *testing.T, dir string) string {
 	}
 	return string(all)
 }
+
+func (k *kafkaBroker) testExample(t *testing.T) {
+	k.createTopic(t, "logs", 2)
+	path := writeFile(t, t.TempDir(), "app.log", `{"time":1700000000,"message":"hello"}`+"\n")
+	var last *collector
+	for _, name := range []string{"agent.conf", "aggregator.conf"} {
+		text, err := os.ReadFile("../../examples/kafka/" + name)
+		must(t, err)
+		last = startRunnel(t, strings.NewReplacer("ENV['KAFKA_BROKERS']", "'"+k.address+"'", "ENV['LOGS']", "'"+path+"'").Replace(string(text)))
+	}
+	last.awaitLog(t, `2023-11-14 22:13:20.000000000 +0000 logs: {"message":"hello","host":`)
+}

@@ -28,6 +28,7 @@ func TestKafka(t *testing.T) {
 			"Messages": k.testMessages, "Partitions": k.testPartitions, "Compression": k.testCompression,
 			"Refusals": k.testRefusals, "Inputs": k.testInputs, "OffsetsWaitForDelivery": k.testOffsetsWaitForDelivery,
 			"Group": k.testGroup, "Logins": k.testLogins, "FlumeLogins": k.testFlumeLogins, "BesideFlume": k.testBesideFlume,
+			"Example": k.testExample,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
