@@ -21,6 +21,9 @@ func Modernize(s *config.Section, report *config.Report) {
 			}
 		}
 		if p := s.Param("@type"); p != nil {
+			if s.Name == "parse" {
+				old.patternAsType(p)
+			}
 			for _, rewrite := range rewrites(s.Name, p.Value) {
 				rewrite(old)
 			}
@@ -214,6 +217,17 @@ func (s oldSection) parserType(into *config.Section) {
 		s.move(into, "format", "expression")
 		p.Value = "regexp"
 	}
+}
+
+// patternAsType takes the type of a <parse> section, if it is between slashes, for the pattern of a regexp parser.
+func (s oldSection) patternAsType(p *config.Param) {
+	if len(p.Value) < 2 || !strings.HasPrefix(p.Value, "/") || !strings.HasSuffix(p.Value, "/") {
+		return
+	}
+	if s.Param("expression") == nil {
+		s.move(s.Section, "@type", "expression")
+	}
+	p.Value = "regexp"
 }
 
 func (s oldSection) types(into *config.Section) {

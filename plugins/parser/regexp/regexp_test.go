@@ -98,3 +98,10 @@ func BenchmarkParse(b *testing.B) {
 	parsingtest.Benchmark(b, build(b, application), line)
 	parsingtest.Benchmark(b, build(b, application), line+strings.Repeat(" and more", 1000))
 }
+
+func TestATypeBetweenSlashesIsThePattern(t *testing.T) {
+	t.Setenv("PARSER", `/^(?<time>\S+) (?<stream>std\w+) (?<log>.*)$/`)
+	parsingtest.Check(t, parsingtest.New(t, "@type \"#{ENV['PARSER']}\"\ntime_format %FT%T%z"), map[string]string{
+		"2021-01-02T03:04:05Z stdout up": `2021-01-02T03:04:05Z {"stream":"stdout","log":"up"}`,
+	})
+}
