@@ -1,6 +1,7 @@
 package kubernetesmetadata
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -14,10 +15,9 @@ import (
 
 type filter struct {
 	Config
-	env                plugin.Env
-	docker, kubernetes event.Key
-	containers         *containers
-	pods, namespaces   *resource
+	env              plugin.Env
+	containers       *containers
+	pods, namespaces *resource
 
 	// Set by Open, if there is a server.
 	api          *api
@@ -30,7 +30,7 @@ type filter struct {
 // New returns the filter.
 func New(env plugin.Env, c Config) (plugin.Filter, error) {
 	f := &filter{
-		Config: c, env: env, docker: event.NewKey("docker"), kubernetes: event.NewKey("kubernetes"), containers: newContainers(&c),
+		Config: c, env: env, containers: newContainers(&c),
 		pods: newResource("pods", &c, env.Log()), namespaces: newResource("namespaces", &c, env.Log()),
 	}
 	f.pods.node = strings.TrimSpace(os.Getenv("K8S_NODE_NAME"))
@@ -108,35 +108,40 @@ func (f *filter) Filter(_ plugin.Flow, b *event.Batch) {
 	var s *stamp
 	for i := range b.Events {
 		e := &b.Events[i]
-		c := f.containerOf(e, tagged)
+		c, stamped := tagged, hasEither(e.Record())
+		if stamped && f.LookupByField {
+			c = cmp.Or(f.namedBy(e), tagged)
+		}
 		if c == nil {
 			continue
 		}
 		if c != last {
 			last, s = c, f.stampOf(c, e)
 		}
-		if !s.docker.IsNil() {
-			e.Set(f.docker, s.docker)
+		if r := e.Edit(); !stamped && cap(r)-len(r) >= len(s.fields) {
+			e.SetRecord(append(r, s.fields...))
+			continue
 		}
-		e.Set(f.kubernetes, s.kubernetes)
+		for _, added := range s.fields {
+			e.Set(added.Key, added.Value)
+		}
 	}
 }
 
-func (f *filter) containerOf(e *event.Event, tagged *container) *container {
-	if !f.LookupByField {
-		return tagged
-	}
-	kubernetes, found := e.Record().Get(f.kubernetes)
-	if !found {
-		return tagged
-	}
-	docker, _ := e.Record().Get(f.docker)
-	if a := e.Arena(); docker.Kind() == event.KindMap {
-		if named := f.containers.ofFields(a, kubernetes.Map(a), docker.Map(a)); named != nil {
-			return named
+// hasEither reports whether a record has one of the fields of a stamp already.
+func hasEither(r event.Record) bool {
+	for i := range r {
+		if name := r[i].Key.Bytes(); string(name) == dockerField || string(name) == kubernetesField {
+			return true
 		}
 	}
-	return tagged
+	return false
+}
+
+// namedBy returns the container that an event's own fields name, or nil.
+func (f *filter) namedBy(e *event.Event) *container {
+	a, r := e.Arena(), e.Record()
+	return f.containers.ofFields(a, field(r, kubernetesField).Map(a), field(r, dockerField).Map(a))
 }
 
 // stampOf returns the fields for an event of c, and for those that follow it in the batch.

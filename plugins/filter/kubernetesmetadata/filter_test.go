@@ -388,3 +388,12 @@ func BenchmarkHundredEvents(b *testing.B) {
 		stamp()
 	}
 }
+
+func TestStampStaysEncoded(t *testing.T) {
+	f := fields{arena: new(event.Arena)}
+	f.text("a", "café \"quoted\"\n")
+	f.object("labels", []byte(`{"a.io/b":"c"}`), strings.NewReplacer())
+	if got := f.frozen("k").Value.Encoded(); string(got) != `{"a":"café \"quoted\"\n","labels":{"a.io/b":"c"}}` {
+		t.Errorf("got %q", got)
+	}
+}

@@ -7,10 +7,15 @@ import (
 	"github.com/runnel-log/runnel/event"
 )
 
-// A stamp is the two fields that a container's events get. They are kept as JSON, which most outputs only copy.
+const (
+	dockerField     = "docker"
+	kubernetesField = "kubernetes"
+)
+
+// A stamp is the fields that a container's events get. They are kept as JSON, which most outputs only copy.
 type stamp struct {
 	facts
-	docker, kubernetes event.Value // docker is nil if no ID is known
+	fields event.Record
 }
 
 // facts are all that a container's stamp depends on.
@@ -47,12 +52,13 @@ func (c *Config) newStamp(a *event.Arena, of *container, known facts) *stamp {
 	if namespace := known.namespace.object; namespace != nil {
 		c.describeNamespace(&r, namespace)
 	}
-	s := &stamp{facts: known, kubernetes: r.frozen()}
+	s := &stamp{facts: known}
 	if dockerID != "" {
 		docker := fields{arena: a}
 		docker.text("container_id", dockerID)
-		s.docker = docker.frozen()
+		s.fields = append(s.fields, docker.frozen(dockerField))
 	}
+	s.fields = append(s.fields, r.frozen(kubernetesField))
 	return s
 }
 
@@ -113,12 +119,12 @@ func (f *fields) object(name string, text json.RawMessage, respell *strings.Repl
 	}
 }
 
-// frozen returns the record as a value that outlives the arena, and stays encoded until something looks inside.
-func (f *fields) frozen() event.Value {
-	text := append(f.record.AppendJSON([]byte(`{"":`), f.arena), '}')
-	outer, _, err := event.ParseJSONRecord(new(event.Arena), text)
-	if err != nil { // only if labels are nested absurdly deep
-		return event.Map(f.record).Clone(new(event.Arena))
+// frozen returns the record as a field that outlives the arena, and stays encoded until something looks inside.
+func (f *fields) frozen(name string) event.Field {
+	text := event.Record{{Value: event.Map(f.record)}}.AppendJSON(nil, f.arena)
+	outer, _, err := event.ParseJSONRecord(f.arena, text)
+	if err == nil && outer[0].Value.Encoded() != nil && &outer[0].Value.Encoded()[0] == &text[len(`{"":`)] {
+		return event.Field{Key: event.NewKey(name), Value: outer[0].Value}
 	}
-	return outer[0].Value
+	return event.Field{Key: event.NewKey(name), Value: event.Map(f.record).Clone(new(event.Arena))} // the decoder did not leave it as it was
 }
