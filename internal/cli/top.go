@@ -137,15 +137,15 @@ func drawReport(r admin.Report, failure error) error {
 	}
 	// The verdict goes under the heading, where a small window still shows it.
 	lines[1], lines = lines[last]+colour.dim("  q quits"), lines[:last]
-	screen := goHome
+	screen := []string{goHome}
 	for _, line := range lines {
 		if height -= rowsOf(line, width); height < 1 {
-			screen += colour.dim("runnel status shows the rest")
+			screen = append(screen, colour.dim("runnel status shows the rest"))
 			break
 		}
-		screen += line + clearLine + "\r\n"
+		screen = append(screen, line, clearLine, "\r\n")
 	}
-	_, err = fmt.Print(screen, clearBelow)
+	_, err = fmt.Print(strings.Join(screen, ""), clearBelow)
 	return err
 }
 

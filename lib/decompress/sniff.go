@@ -23,7 +23,7 @@ func Sniff(file io.Reader) (io.ReadCloser, error) {
 		return nil, err
 	}
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	other := ""
+	var other string
 	switch {
 	case starts("\x1f\x8b"):
 		return gzip.NewReader(source)

@@ -113,7 +113,7 @@ func (r *onceReader) moveTo(rest []byte) {
 		return
 	}
 	r.pooled = blocks.Get().(*block)
-	r.text = append(r.pooled[:0:min(len(rest)+r.tuning.block, len(r.pooled))], rest...)
+	r.text = r.pooled[:copy(r.pooled[:], rest):min(len(rest)+r.tuning.block, len(r.pooled))]
 }
 
 func (r *onceReader) note(err error) {
