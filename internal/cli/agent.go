@@ -151,6 +151,9 @@ func (a *agentFlags) monitor(c *collector) (stop func(), err error) {
 func (a *agentFlags) digest() string {
 	sum := sha256.New()
 	for _, path := range a.Files {
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+			continue // a pipe can be read only once
+		}
 		data, err := os.ReadFile(path)
 		fmt.Fprintln(sum, string(data), err)
 	}

@@ -57,6 +57,14 @@ func TestAnAgentsDryRunTakesFlumesCommandLinesAndWritesNothing(t *testing.T) {
 	u.expect("agent -n a2 -f agent.conf", 1, `there is no agent "a2"`)
 }
 
+func TestAnAgentMayComeThroughAPipe(t *testing.T) {
+	cmd := newUser(t, "").command("agent", "-n", "a1", "-f", "/dev/stdin", "--dry-run")
+	cmd.Stdin = strings.NewReader(tailingAgent)
+	if got, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, got)
+	}
+}
+
 func TestAllOfAnAgentsErrorsAreReportedAtOnce(t *testing.T) {
 	u := newFlumeUser(t, "a1.sources.r1.interceptors.i1.type = com.acme.ETL$Builder\na1.channels.c1.capacity = many\na1.sinks.k1.type = file_roll\n")
 	u.expect("agent -n a1 -f agent.conf", 1, "agent.conf:13: the interceptor com.acme.ETL$Builder is a Java class", "hint: use regex_extractor",

@@ -20,6 +20,9 @@ var (
 	})
 )
 
+// LooksSecret reports whether a parameter's name suggests that its value must not be printed.
+func LooksSecret(name string) bool { return secretName().MatchString(name) }
+
 func maskURLs(text string) string {
 	if !strings.ContainsAny(text, "@?") {
 		return text

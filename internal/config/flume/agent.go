@@ -94,6 +94,9 @@ func (s *substituter) valueOf(p *config.Param, report *config.Report) string {
 		if _, set := os.LookupEnv(name); set {
 			hint = "write ${env:" + name + "} for the environment variable"
 		}
+		if config.LooksSecret(p.Name) && !strings.HasPrefix(name, "env:") {
+			name, hint = "...", "" // it may be part of the secret
+		}
 		if !strings.HasSuffix(p.Name, ".replaceString") { // there, ${name} is a group of the pattern
 			report.Warnf(p.Pos, hint, "${%s} has no value, so it stays as it is", name)
 		}

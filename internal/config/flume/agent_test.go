@@ -80,6 +80,7 @@ func TestMistakesAreNamedAtTheirLine(t *testing.T) {
 		group + "a1.sinkgroups = g1 g2\na1.sinkgroups.g2.sinks = k1":      "error agent.conf:12: the sink k1 is in the sink group g1 already",
 		"a1.configfilters = f1\na1.configfilters.f1.type = hadoop":        "error agent.conf:10: runnel has no hadoop config filter; put the value into an environment variable",
 		"a1.sources.r1.totalEvents = ${PATH}":                             "warning agent.conf:9: ${PATH} has no value, so it stays as it is; write ${env:PATH}",
+		"a1.sources.r1.keystore-password = a${b}c":                        "warning agent.conf:9: ${...} has no value",
 		"x = ${y}\ny = ${x}\na1.sources.r1.totalEvents = ${x}":            "error agent.conf:11: ${x} is defined by itself",
 		"a1.sources.r1.totalEvents = " + strings.Repeat("${no:-}", 2000):  "error agent.conf:9: the value takes more than 1000 substitutions",
 		"x = " + strings.Repeat("x", 1<<19) + "\na1.sinks = ${x}${x}${x}": "error agent.conf:10: the value grows beyond 1 MB",

@@ -16,11 +16,11 @@ func TestArbitraryTextReadsAsInJava(t *testing.T) {
 	var texts []string
 	var input strings.Builder
 	for range 5000 {
-		var text string
+		var text strings.Builder
 		for range r.IntN(24) {
-			text += pick(r, "a", "b", "t", " ", " ", "\t", "\f", "=", ":", "#", "!", `\`, `\`, "\n", "\n", "\r", "\r\n", `\u00e9`, "\xe9")
+			text.WriteString(pick(r, "a", "b", "t", " ", " ", "\t", "\f", "=", ":", "#", "!", `\`, `\`, "\n", "\n", "\r", "\r\n", `\u00e9`, "\xe9"))
 		}
-		texts = append(texts, text+"\nlast=1") // Java versions differ on a backslash at the very end
+		texts = append(texts, text.String()+"\nlast=1") // Java versions differ on a backslash at the very end
 		input.WriteString(hex.EncodeToString([]byte(texts[len(texts)-1])) + "\n")
 	}
 	java := exec.CommandContext(t.Context(), "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "testdata/Load.java")

@@ -65,7 +65,8 @@ func unquote(pattern string) string {
 func (p *javaParser) skipComments() {
 	for p.has(Extended) {
 		if p.eat("#") {
-			for !p.done() && !p.lineEnds().Contains(p.next()) { //nolint:revive // the condition advances
+			for ended := false; !ended && !p.done(); {
+				ended = p.lineEnds().Contains(p.next())
 			}
 		} else if p.eatAny(" \t\n\v\f\r", 1) == "" {
 			return

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -67,9 +68,7 @@ func written(name string) string {
 // newCollector has the sink "down" fail, and the others do as before says.
 func newCollector(t *testing.T, before map[string]func() error) *plugintest.Collector {
 	sinks.written, sinks.before = map[string]string{}, map[string]func() error{"down": func() error { return errDown }}
-	for name, do := range before {
-		sinks.before[name] = do
-	}
+	maps.Copy(sinks.before, before)
 	return plugintest.New(t)
 }
 
@@ -110,8 +109,8 @@ func awaitWritten(c *plugintest.Collector, name, want string) {
 }
 
 func TestAFullChannelHoldsItsSourceBackAndKeepsTheOrder(t *testing.T) {
-	gate := make(chan struct{})
-	c := newCollector(t, map[string]func() error{"a": func() error { <-gate; return nil }})
+	gate := make(chan error)
+	c := newCollector(t, map[string]func() error{"a": func() error { return <-gate }})
 	c.Start(channelWith("@type flume_memory\ncapacity 10", groupWith("", "a")))
 	var sender sync.WaitGroup
 	sender.Go(func() { send(t, c, 0, 95) })
@@ -125,8 +124,8 @@ func TestAFullChannelHoldsItsSourceBackAndKeepsTheOrder(t *testing.T) {
 }
 
 func TestASinkThatHangsDoesNotHoldUpItsRival(t *testing.T) {
-	entered, gate := make(chan struct{}), make(chan struct{})
-	c := newCollector(t, map[string]func() error{"a": func() error { close(entered); <-gate; return nil }})
+	entered, gate := make(chan struct{}), make(chan error)
+	c := newCollector(t, map[string]func() error{"a": func() error { close(entered); return <-gate }})
 	c.Start(channelWith("@type flume_memory", groupWith("", "a"), groupWith("", "b")))
 	send(t, c, 0, 2)
 	<-entered

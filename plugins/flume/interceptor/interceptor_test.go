@@ -137,12 +137,12 @@ func FuzzReplacement(f *testing.F) {
 			}
 		}
 		pieces, err := parseReplacement(strings.NewReplacer(`\`, `\\`, `$`, `\$`).Replace(text), groups)
-		var plain string
+		var plain strings.Builder
 		for _, p := range pieces {
-			plain += p.text
+			plain.WriteString(p.text)
 		}
-		if err != nil || plain != text {
-			t.Errorf("%q, once quoted, reads as %q, %v", text, plain, err)
+		if err != nil || plain.String() != text {
+			t.Errorf("%q, once quoted, reads as %q, %v", text, plain.String(), err)
 		}
 	})
 }
