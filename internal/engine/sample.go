@@ -136,7 +136,7 @@ func (n *node) tagFor(given string, replaces bool) (string, error) {
 	case given != "" && isOpen && !replaces:
 		return prefix + given, nil
 	case given == "" && strings.Contains(own, "*"):
-		return "", fmt.Errorf("%s has no fixed tag, so give one with --tag, or in a test with tag:", n.title())
+		return "", fmt.Errorf("%s has no fixed tag, so give one with --tag, or as the tag of the test", n.title())
 	}
 	return cmp.Or(given, own), nil
 }

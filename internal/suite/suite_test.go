@@ -32,9 +32,10 @@ func TestValuesAreThoseOfJSON(t *testing.T) {
 }
 
 func TestMistakes(t *testing.T) {
-	bomb := "tests:\n- records:\n  - a: &a [1,1,1,1,1,1,1,1,1,1]\n"
+	var bomb strings.Builder
+	bomb.WriteString("tests:\n- records:\n  - a: &a [1,1,1,1,1,1,1,1,1,1]\n")
 	for c := 'b'; c < 'l'; c++ {
-		bomb += "    " + string(c) + ": &" + string(c) + " [" + strings.Repeat("*"+string(c-1)+",", 10) + "]\n"
+		bomb.WriteString("    " + string(c) + ": &" + string(c) + " [" + strings.Repeat("*"+string(c-1)+",", 10) + "]\n")
 	}
 	for text, want := range map[string]string{
 		"":                                       "holds no tests",
@@ -46,10 +47,10 @@ func TestMistakes(t *testing.T) {
 		"tests:\n- input: x\n  expect:":          "t:3: this must be a list",
 		"tests:\n- expect: []":                   "t:2: a test needs input",
 		"tests:\n- input: x\n  input: y":         `t:3: "input" is given twice`,
-		"tests:\n- expect: [{recrod: {}}]":       `did you mean "record"?`,
+		"tests:\n- expect: [{recrd: {}}]":        `did you mean "record"?`,
 		"tests:\n- expect: [{time: noon}]":       "a time is written as",
 		"tests:\n- records: [&a {x: *a, y: *a}]": event.ErrTooDeep.Error(),
-		bomb:                                     "over 1000000 values",
+		bomb.String():                            "over 1000000 values",
 	} {
 		if _, err := parse("t", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: want %q, got %v", text, want, err)
