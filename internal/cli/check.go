@@ -45,8 +45,8 @@ func (p Program) check(args []string) error {
 	if err != nil {
 		return err
 	}
-	if isAgentFile(source) {
-		return usagef("%s is a file of Flume; write runnel check -f %[1]s -n AGENT", source.Path)
+	if err := refuseAgentFile(source); err != nil {
+		return err
 	}
 	cfg := source.Read()
 	notes := engine.New(logging.New(io.Discard), p.Pool).Audit(cfg)
@@ -60,6 +60,13 @@ func (p Program) check(args []string) error {
 		return errReported
 	}
 	return err
+}
+
+func refuseAgentFile(source engine.Source) error {
+	if isAgentFile(source) {
+		return usagef("%s is a file of Flume; name it with -f %[1]s -n AGENT", source.Path)
+	}
+	return nil
 }
 
 // isAgentFile recognises a Flume file that was named as if it were Fluentd's.

@@ -95,7 +95,10 @@ func newFlags(help string) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("runnel", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.SetOutput(io.Discard)
-	flags.Usage = func() { fmt.Print(help, "\n\n", flags.FlagUsages()) }
+	flags.Usage = func() {
+		const optional = "[=true|false]" // after every switch, where it only distracts
+		fmt.Print(help, "\n\n", strings.ReplaceAll(flags.FlagUsages(), optional, strings.Repeat(" ", len(optional))))
+	}
 	return flags
 }
 

@@ -108,7 +108,7 @@ func (f *parserFlags) check(flags *pflag.FlagSet) error {
 func (f *parserFlags) configOr(l locator) (*engine.Config, error) {
 	if !f.isGiven() {
 		source, err := l.source(nil)
-		if err != nil {
+		if err = cmp.Or(err, refuseAgentFile(source)); err != nil {
 			return nil, err
 		}
 		return source.Read(), nil
