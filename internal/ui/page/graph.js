@@ -86,10 +86,11 @@ const FLUME_ID = /^(source|interceptor|selector|channel|sink)-(.+)$/;
 const roleOf = (plugin) => FLUME_ID.exec(plugin.id)?.[1] ?? (plugin.kind === 'input' ? 'source' : plugin.kind);
 
 /** A generated id says less than the section does. @param {Plugin} plugin */
-function nameOf({ id, kind, section, place }) {
+function nameOf({ id, kind, label, section, place }) {
   if (kind === 'router') return 'tags that nothing takes';
   if (!/-[0-9a-f]{8}(~\d+)?$/.test(id)) return FLUME_ID.exec(id)?.[2] ?? id;
-  return /^<(?:match|filter) (.+)>$/.exec(section)?.[1] ?? place.split('/').at(-1);
+  const where = /^<(?:match|filter) (.+)>$/.exec(section)?.[1] ?? place.split('/').at(-1);
+  return label === '@ROOT' ? where : `${label} ${where}`;
 }
 
 /** The one further figure that matters most. @param {Plugin} plugin */
