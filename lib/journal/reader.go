@@ -7,6 +7,7 @@ package journal
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -207,9 +208,7 @@ func (r *Reader) Position() Position {
 		return nil
 	}
 	p := Position{}
-	for id, n := range r.start.Position { // its files may not be there yet
-		p[id] = n
-	}
+	maps.Copy(p, r.start.Position) // its files may not be there yet
 	for _, s := range r.sources {
 		p[s.id] = s.next
 	}

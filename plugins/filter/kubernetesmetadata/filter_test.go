@@ -112,7 +112,7 @@ func TestFields(t *testing.T) {
 		want = `{"log":"x","docker":{"container_id":"` + firstID + `"},"kubernetes":{` + want + `}}`
 		for _, tag := range []string{tagOf("web-0", firstID), "k8s.var.log.pods.shop_web-0_uid-1.app.0.log"} {
 			if params == "skip_container_metadata" && !strings.Contains(tag, firstID) {
-				want = `{"log":"x",` + want[strings.Index(want, `"kubernetes"`):] // only the pod could tell the ID
+				want = strings.Replace(want, `"docker":{"container_id":"`+firstID+`"},`, "", 1) // only the pod could tell the ID
 			}
 			if got := c.filtered(tag, time.Now(), `{"log":"x"}`); got != want {
 				t.Errorf("with %q:\n got %s\nwant %s", params, got, want)
