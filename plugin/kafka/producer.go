@@ -103,6 +103,7 @@ func (p *Producer) Open(log *slog.Logger) (err error) {
 		kgo.RecordPartitioner(p.Hash),
 		kgo.ProducerBatchCompression(p.Compression.codec),
 		kgo.ProducerBatchMaxBytes(largestMessage),
+		kgo.ProducerLinger(250 * time.Millisecond), // a window is flushed as soon as it is whole
 		kgo.ProduceRequestTimeout(ackTimeout),
 		// Enough to find a new leader. Longer outages are the buffer's, which reports them and knows <secondary>.
 		kgo.RecordRetries(5),
@@ -273,9 +274,9 @@ func (p *Producer) deliver(ctx context.Context, records []*kgo.Record) {
 
 func (p *Producer) detour(records []*kgo.Record) (detoured []*kgo.Record) {
 	for _, r := range records {
-		if o := r.Context.(*outgoing); o.err != nil && p.Detour != nil {
+		if o := slotOf(r); o.err != nil && p.Detour != nil {
 			if topic := p.Detour(o.err); topic != "" && topic != r.Topic {
-				r.Topic, detoured = topic, append(detoured, r)
+				r.Topic, o.misdirected, detoured = topic, false, append(detoured, r)
 			}
 		}
 	}
@@ -283,23 +284,46 @@ func (p *Producer) detour(records []*kgo.Record) (detoured []*kgo.Record) {
 }
 
 // isolate finds, by halves, the records for whose sake a broker refused whole batches.
+// An outage ends the search, and becomes the failure of all that are left.
 func (p *Producer) isolate(ctx context.Context, suspects []*kgo.Record) {
+	var outage error
 	for half := range slices.Chunk(suspects, (len(suspects)+1)/2) {
-		refused := p.send(ctx, half)
-		if refused != nil && len(half) == 1 {
-			o := half[0].Context.(*outgoing)
-			o.err = plugin.Permanent(o.err)
+		if outage != nil {
+			for _, r := range half {
+				slotOf(r).err = outage
+			}
+			continue
+		}
+		if refused := p.send(ctx, half); refused != nil && len(half) == 1 {
+			slotOf(half[0]).err = plugin.Permanent(slotOf(half[0]).err)
 		} else if refused != nil {
 			p.isolate(ctx, refused)
 		}
-		if slices.ContainsFunc(half, func(r *kgo.Record) bool { return isOutage(r.Context.(*outgoing).err) }) {
-			return // those that are left keep an error that is tried again
+		if i := slices.IndexFunc(half, func(r *kgo.Record) bool { return isOutage(slotOf(r).err) }); i >= 0 {
+			outage = slotOf(half[i]).err
 		}
 	}
 }
 
 // ErrNoSuchPartition is the failure of a message that names a partition which its topic lacks.
 var ErrNoSuchPartition = errors.New("the topic has no such partition")
+
+// produce is the client's ProduceSync, but leaves each result in its slot rather than allocate a list of them.
+func (p *Producer) produce(ctx context.Context, records []*kgo.Record) {
+	var answers sync.WaitGroup
+	answers.Add(len(records))
+	note := func(r *kgo.Record, err error) {
+		slotOf(r).err = err
+		answers.Done()
+	}
+	for _, r := range records {
+		p.client.Produce(ctx, r, note)
+	}
+	flushing, stop := context.WithCancel(ctx)
+	defer stop()
+	go p.client.Flush(flushing) //nolint:errcheck // it only ends the lingering, and would also wait for other threads' records
+	answers.Wait()
+}
 
 // send makes one attempt. It returns the records whose batches were refused for their content.
 func (p *Producer) send(ctx context.Context, records []*kgo.Record) (refused []*kgo.Record) {
@@ -308,9 +332,10 @@ func (p *Producer) send(ctx context.Context, records []*kgo.Record) (refused []*
 		cause, named error
 	}
 	var recreated []string
-	for _, result := range p.client.ProduceSync(ctx, records...) {
-		r, o := result.Record, result.Record.Context.(*outgoing)
-		switch o.err = result.Err; {
+	p.produce(ctx, records)
+	for _, r := range records {
+		o := slotOf(r)
+		switch {
 		case o.err == nil:
 			continue
 		case o.misdirected:
@@ -332,7 +357,6 @@ func (p *Producer) send(ctx context.Context, records []*kgo.Record) (refused []*
 	if recreated != nil {
 		p.client.PurgeTopicsFromProducing(recreated...) // else the client keeps to the old topic's ID
 	}
-	slices.SortFunc(refused, func(a, b *kgo.Record) int { return a.Context.(*outgoing).index - b.Context.(*outgoing).index })
 	return refused
 }
 

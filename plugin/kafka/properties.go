@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"cmp"
-	"crypto/tls"
 	"encoding"
 	"errors"
 	"fmt"
@@ -36,7 +35,7 @@ const unneeded = `batch.size linger.ms buffer.memory max.block.ms retries retry.
 	metrics.num.samples metrics.sample.window.ms metrics.recording.level metric.reporters compression.level
 	enable.auto.commit auto.commit.interval.ms max.poll.records max.poll.interval.ms heartbeat.interval.ms fetch.max.bytes
 	partition.assignment.strategy check.crcs default.api.timeout.ms exclude.internal.topics
-	ssl.truststore.type ssl.keystore.type ssl.protocol ssl.provider ssl.keymanager.algorithm ssl.trustmanager.algorithm
+	ssl.protocol ssl.provider ssl.keymanager.algorithm ssl.trustmanager.algorithm
 	sasl.kerberos.kinit.cmd sasl.kerberos.min.time.before.relogin sasl.kerberos.ticket.renew.jitter sasl.kerberos.ticket.renew.window.factor
 	queue.buffering.max.ms queue.buffering.max.messages queue.buffering.max.kbytes batch.num.messages message.send.max.retries
 	message.timeout.ms socket.keepalive.enable socket.nagle.disable socket.send.buffer.bytes socket.receive.buffer.bytes
@@ -69,14 +68,6 @@ func (ps Properties) Consumer(env plugin.Env, c *Consumer) error {
 	}
 	name(own, "key.deserializer value.deserializer", builtIn(new(bool), map[string]bool{"StringDeserializer": true, "ByteArrayDeserializer": true}))
 	return ps.apply(env, &c.Connection, own)
-}
-
-// security gathers the properties that have their meaning only together.
-type security struct {
-	protocol struct{ tls, sasl bool }
-	tls      tlsconf.Client
-	login    Login
-	jaas     string
 }
 
 func (ps Properties) apply(env plugin.Env, c *Connection, setters map[string]setter) error {
@@ -118,77 +109,6 @@ func (ps Properties) apply(env plugin.Env, c *Connection, setters map[string]set
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func (s *security) setters() map[string]setter {
-	t, l := &s.tls, &s.login
-	setters := map[string]setter{
-		"security.protocol": oneOf(&s.protocol, map[string]struct{ tls, sasl bool }{
-			"plaintext": {}, "ssl": {tls: true}, "sasl_plaintext": {sasl: true}, "sasl_ssl": {true, true},
-		}),
-		"sasl.jaas.config": word(&s.jaas), "sasl.password": word(&l.Password),
-		"sasl.kerberos.keytab": word(&l.Keytab), "sasl.kerberos.service.name": word(&l.Service),
-		"ssl.truststore.location": word(&t.Truststore.Path), "ssl.truststore.password": word(&t.Truststore.Password),
-		"ssl.keystore.location": word(&t.Keystore.Path), "ssl.keystore.password": word(&t.Keystore.Password),
-		"ssl.certificate.location": word(&t.CertFile), "ssl.key.location": word(&t.KeyFile), "ssl.key.password": word(&t.Passphrase),
-		"ssl.ca.location":                       func(path string) error { t.CAFiles = []string{path}; return nil },
-		"ssl.endpoint.identification.algorithm": oneOf(&t.AnyName, map[string]bool{"https": false, "none": true, "": true}),
-		"ssl.disableTLSHostnameVerification":    boolean(&t.AnyName),
-		"enable.ssl.certificate.verification":   negated(&t.Insecure),
-		"ssl.enabled.protocols":                 s.setVersions,
-		"ssl.cipher.suites":                     s.setCiphers,
-	}
-	name(setters, "sasl.username sasl.kerberos.principal", word(&l.User))
-	name(setters, "sasl.mechanism sasl.mechanisms", oneOf(&l.Mechanism, map[string]string{"plain": Plain, "scram-sha-256": SCRAM256, "scram-sha-512": SCRAM512, "gssapi": GSSAPI}))
-	return setters
-}
-
-func (s *security) setVersions(list string) error {
-	s.tls.MinVersion, s.tls.MaxVersion = 0, 0
-	for i, version := range []string{"TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"} {
-		if slices.Contains(fields(list), version) {
-			s.tls.MaxVersion = tlsconf.Version(tls.VersionTLS10 + i)
-			s.tls.MinVersion = cmp.Or(s.tls.MinVersion, s.tls.MaxVersion)
-		}
-	}
-	if s.tls.MaxVersion == 0 {
-		return fmt.Errorf("%q names no version of TLS, such as TLSv1.2", list)
-	}
-	return nil
-}
-
-// setCiphers takes Java's names or OpenSSL's.
-func (s *security) setCiphers(list string) error {
-	if !strings.HasPrefix(list, "TLS_") {
-		return s.tls.Ciphers.UnmarshalText([]byte(list))
-	}
-	s.tls.Ciphers = tlsconf.CiphersNamed(func(suite string) bool { return slices.Contains(fields(list), suite) })
-	if s.tls.Ciphers.Suites() == nil {
-		s.tls.MinVersion = tls.VersionTLS13 // whose suites cannot be chosen
-	}
-	return nil
-}
-
-// settle gives c the TLS and the login that the protocol calls for.
-func (s *security) settle(c *Connection, jaasFile string) error {
-	c.TLS, c.Login = nil, Login{}
-	if s.protocol.tls {
-		c.TLS, s.tls.Keystore.KeyPassword = &s.tls, s.tls.Passphrase
-	} else {
-		c.Chain = ""
-	}
-	if !s.protocol.sasl {
-		return nil
-	}
-	s.login.Mechanism = cmp.Or(s.login.Mechanism, GSSAPI)
-	if err := s.login.readJAAS(s.jaas, jaasFile); err != nil {
-		return err
-	}
-	if s.login.Mechanism != GSSAPI && (s.login.User == "" || s.login.Password == "") {
-		return fmt.Errorf("%s needs a username and a password", s.login.Mechanism)
-	}
-	c.Login = s.login
-	return nil
 }
 
 // name gives several properties, with blanks between them, one setter.

@@ -44,6 +44,8 @@ type outgoing struct {
 	err          error
 }
 
+func slotOf(r *kgo.Record) *outgoing { return r.Context.(*outgoing) }
+
 // endless is [context.Background], but has no state for a slot's reuse to disturb.
 type endless struct{}
 
@@ -126,12 +128,12 @@ type partitioner struct {
 
 // RequiresConsistency is false for a record that may avoid the partitions that have no leader.
 func (p *partitioner) RequiresConsistency(r *kgo.Record) bool {
-	o := r.Context.(*outgoing)
+	o := slotOf(r)
 	return o.partition >= 0 || o.partitionKey != nil && p.hash != NoHash
 }
 
 func (p *partitioner) Partition(r *kgo.Record, n int) int {
-	switch o := r.Context.(*outgoing); {
+	switch o := slotOf(r); {
 	case o.partition >= 0:
 		o.misdirected = o.partition >= n
 		return o.partition

@@ -26,12 +26,6 @@ type kafkaSecurity struct {
 func (k *kafkaBroker) secure(t *testing.T) string {
 	k.authority = tlstest.NewAuthority(t)
 	k.clientPair = k.authority.Issue(t, "alice")
-	own, both := k.authority.Issue(t, "broker"), ""
-	for _, path := range []string{own.KeyPath, own.CertPath} {
-		text, err := os.ReadFile(path)
-		must(t, err)
-		both += string(text)
-	}
 	k.mutualTLS, k.saslOverTLS, k.saslAlone = fmt.Sprint("127.0.0.1:", freePort(t)), fmt.Sprint("127.0.0.1:", freePort(t)), fmt.Sprint("localhost:", freePort(t))
 	k.keytab = startKafkaKDC(t, k.dir, "kafka/localhost", "alice")
 	const module = "org.apache.kafka.common.security"
@@ -48,7 +42,18 @@ listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=%[8]s.scram.ScramLoginModu
 listener.name.sasl_plaintext.sasl.enabled.mechanisms=GSSAPI
 listener.name.sasl_plaintext.gssapi.sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true keyTab="%s" principal="kafka/localhost@KAFKA.TEST";
 sasl.kerberos.service.name=kafka
-`, k.address, k.controller, k.mutualTLS, k.saslOverTLS, k.saslAlone, writeFile(t, k.dir, "broker.pem", both), k.authority.CertPath, module, k.keytab)
+`, k.address, k.controller, k.mutualTLS, k.saslOverTLS, k.saslAlone, pemKeystore(t, k.authority.Issue(t, "broker")), k.authority.CertPath, module, k.keytab)
+}
+
+// pemKeystore returns one file with a pair's key and certificate.
+func pemKeystore(t *testing.T, pair *tlstest.Pair) string {
+	both := ""
+	for _, path := range []string{pair.KeyPath, pair.CertPath} {
+		text, err := os.ReadFile(path)
+		must(t, err)
+		both += string(text)
+	}
+	return writeFile(t, t.TempDir(), "keystore.pem", both)
 }
 
 // startKafkaKDC runs the realm KAFKA.TEST, which dir/krb5.conf describes, and returns a keytab with its principals.
@@ -112,7 +117,7 @@ func (k *kafkaBroker) testLogins(t *testing.T) {
 	}
 }
 
-// testFlumeLogins writes with SCRAM and a Java trust store, and reads with Kerberos and a JAAS file.
+// testFlumeLogins reads with Kerberos and a JAAS file, passes a channel with a client certificate, and writes with SCRAM and a Java trust store.
 func (k *kafkaBroker) testFlumeLogins(t *testing.T) {
 	k.createTopic(t, "jaas.in", 1)
 	k.createTopic(t, "jaas.out", 1)
@@ -121,9 +126,15 @@ func (k *kafkaBroker) testFlumeLogins(t *testing.T) {
 	store := filepath.Join(dir, "trust.jks")
 	output(t, exec.Command("keytool", "-J-XX:TieredStopAtLevel=1", "-importcert", "-noprompt", "-file", k.authority.CertPath, "-keystore", store, "-storetype", "JKS", "-storepass", "wonderland"))
 	jaas := writeFile(t, dir, "jaas.conf", fmt.Sprintf("KafkaClient {\n  com.sun.security.auth.module.Krb5LoginModule required\n  useKeyTab=true\n  keyTab=%q\n  principal=\"alice\";\n};\n", k.keytab))
-	agent := startKafkaAgent(t, dir, k.agent(fmt.Sprintf(`r1.type=@SOURCE@; r1.channels=c1; r1.kafka.bootstrap.servers=%s; r1.kafka.topics=jaas.in; r1.setTopicHeader=false
+	k.createTopic(t, "flume-channel", 1)
+	channel := "c1.type=@CHANNEL@; c1.kafka.consumer.group.id=mutual; c1.kafka.bootstrap.servers=" + k.mutualTLS + "\n"
+	for _, side := range []string{"producer", "consumer"} {
+		channel += fmt.Sprintf("c1.kafka.%s.security.protocol=SSL; c1.kafka.%[1]s.ssl.truststore.type=PEM; c1.kafka.%[1]s.ssl.truststore.location=%s; "+
+			"c1.kafka.%[1]s.ssl.keystore.type=PEM; c1.kafka.%[1]s.ssl.keystore.location=%[3]s\n", side, k.authority.CertPath, pemKeystore(t, k.clientPair))
+	}
+	agent := startKafkaAgent(t, dir, k.agent(channel+fmt.Sprintf(`r1.type=@SOURCE@; r1.channels=c1; r1.kafka.bootstrap.servers=%s; r1.kafka.topics=jaas.in; r1.setTopicHeader=false
 		r1.kafka.consumer.security.protocol=SASL_PLAINTEXT; r1.kafka.consumer.sasl.kerberos.service.name=kafka; r1.kafka.consumer.auto.offset.reset=earliest
-		c1.type=memory; k1.type=@SINK@; k1.channel=c1; k1.kafka.bootstrap.servers=%s; k1.kafka.topic=jaas.out
+		k1.type=@SINK@; k1.channel=c1; k1.kafka.bootstrap.servers=%s; k1.kafka.topic=jaas.out
 		k1.kafka.producer.security.protocol=SASL_SSL; k1.kafka.producer.sasl.mechanism=SCRAM-SHA-256; k1.kafka.producer.ssl.truststore.location=%s
 		k1.kafka.producer.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username="alice" password="wonderland";`,
 		k.saslAlone, k.saslOverTLS, store)), "-Djava.security.auth.login.config="+jaas, "-Djavax.net.ssl.trustStorePassword=wonderland")
