@@ -27,7 +27,8 @@ func (k *kafkaBroker) secure(t *testing.T) string {
 	k.authority = tlstest.NewAuthority(t)
 	k.clientPair = k.authority.Issue(t, "alice")
 	k.mutualTLS, k.saslOverTLS, k.saslAlone = fmt.Sprint("127.0.0.1:", freePort(t)), fmt.Sprint("127.0.0.1:", freePort(t)), fmt.Sprint("localhost:", freePort(t))
-	k.keytab = startKafkaKDC(t, k.dir, "kafka/localhost", "alice")
+	startKDC(t, k.dir, map[string][]string{"all.keytab": {"kafka/localhost", "alice"}})
+	k.keytab = filepath.Join(k.dir, "all.keytab")
 	const module = "org.apache.kafka.common.security"
 	return fmt.Sprintf(`listeners=PLAINTEXT://%s,CONTROLLER://127.0.0.1:%d,SSL://%s,SASL_SSL://%s,SASL_PLAINTEXT://%s
 ssl.keystore.type=PEM
@@ -40,7 +41,7 @@ listener.name.sasl_ssl.plain.sasl.jaas.config=%[8]s.plain.PlainLoginModule requi
 listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=%[8]s.scram.ScramLoginModule required;
 listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=%[8]s.scram.ScramLoginModule required;
 listener.name.sasl_plaintext.sasl.enabled.mechanisms=GSSAPI
-listener.name.sasl_plaintext.gssapi.sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true keyTab="%s" principal="kafka/localhost@KAFKA.TEST";
+listener.name.sasl_plaintext.gssapi.sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true keyTab="%s" principal="kafka/localhost@RUNNEL.TEST";
 sasl.kerberos.service.name=kafka
 `, k.address, k.controller, k.mutualTLS, k.saslOverTLS, k.saslAlone, pemKeystore(t, k.authority.Issue(t, "broker")), k.authority.CertPath, module, k.keytab)
 }
@@ -56,34 +57,6 @@ func pemKeystore(t *testing.T, pair *tlstest.Pair) string {
 	return writeFile(t, t.TempDir(), "keystore.pem", both)
 }
 
-// startKafkaKDC runs the realm KAFKA.TEST, which dir/krb5.conf describes, and returns a keytab with its principals.
-func startKafkaKDC(t *testing.T, dir string, principals ...string) (keytab string) {
-	port := freePort(t)
-	conf := writeFile(t, dir, "krb5.conf", fmt.Sprintf(`[libdefaults]
-default_realm = KAFKA.TEST
-udp_preference_limit = 1
-dns_lookup_kdc = false
-[realms]
-KAFKA.TEST = {
-kdc = 127.0.0.1:%d
-kdc_listen = 127.0.0.1:%[1]d
-kdc_tcp_listen = 127.0.0.1:%[1]d
-database_name = %[2]s/principals
-key_stash_file = %[2]s/stash
-}
-`, port, dir))
-	t.Setenv("KRB5_CONFIG", conf)
-	t.Setenv("KRB5_KDC_PROFILE", conf)
-	keytab = filepath.Join(dir, "all.keytab")
-	output(t, exec.Command("kdb5_util", "create", "-s", "-P", "master"))
-	for _, name := range principals {
-		output(t, exec.Command("kadmin.local", "addprinc", "-randkey", name))
-		output(t, exec.Command("kadmin.local", "ktadd", "-k", keytab, name))
-	}
-	start(t, exec.Command("krb5kdc", "-n")).awaitPort(t, port)
-	return keytab
-}
-
 // testLogins sends an event over each kind of connection, and reads it back over the same.
 func (k *kafkaBroker) testLogins(t *testing.T) {
 	trust := ";ssl_ca_cert " + k.authority.CertPath
@@ -91,7 +64,7 @@ func (k *kafkaBroker) testLogins(t *testing.T) {
 	logins := map[string]string{
 		"tls":   "brokers " + k.mutualTLS + trust + ";ssl_client_cert " + k.clientPair.CertPath + ";ssl_client_cert_key " + k.clientPair.KeyPath + ";ssl_client_cert_chain " + k.authority.CertPath,
 		"plain": alice, "sha256": alice + ";scram_mechanism sha256", "sha512": alice + ";scram_mechanism sha512",
-		"gssapi": "brokers " + k.saslAlone + ";sasl_over_ssl false;principal alice@KAFKA.TEST;keytab " + k.keytab,
+		"gssapi": "brokers " + k.saslAlone + ";sasl_over_ssl false;principal alice@RUNNEL.TEST;keytab " + k.keytab,
 	}
 	config := ""
 	for name, settings := range logins {
