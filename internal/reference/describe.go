@@ -57,6 +57,9 @@ func Documented(kinds ...plugin.Kind) (specs []plugin.Spec) {
 // Describe reads a plugin's parameter struct.
 func Describe(spec plugin.Spec) Description {
 	d := Description{Kind: spec.Kind, Name: spec.Name, Doc: spec.Doc, Params: paramsOf(spec.Config, nil)}
+	if d.IsFlume() { // an agent's file has no sections
+		d.Params = slices.DeleteFunc(d.Params, func(p Param) bool { return p.IsSection && p.Doc == "" })
+	}
 	d.Example = d.example()
 	return d
 }
@@ -72,7 +75,7 @@ func Settings() []Description {
 
 func paramsOf(t reflect.Type, defaults config.Defaults) (params []Param) {
 	for _, f := range config.Fields(t, defaults) {
-		if f.Doc == "" && f.Deprecated == "" && !f.Required {
+		if f.Doc == "" && f.Deprecated == "" && !f.Required && !f.IsSection {
 			continue
 		}
 		p := Param{
