@@ -40,6 +40,7 @@ func main() {
 	configs := flag.String("configs", "", "folder to read configurations from, in place of the built-in ones")
 	faults := flag.Bool("faults", false, "count events lost under faults, in place of timing")
 	kubernetes := flag.Bool("kubernetes", false, "measure what kubernetes_metadata adds to containers-es, in place of the other workloads")
+	wide := flag.Bool("survey", false, "time many small pipelines, and list them by their cost for a byte")
 	var opt options
 	flag.Float64Var(&opt.scale, "scale", 1, "multiplies the number of events")
 	flag.IntVar(&opt.runs, "runs", 3, "runs of each workload; the one with the median CPU time is reported")
@@ -79,9 +80,12 @@ func main() {
 	if len(opt.collectors) == 0 || opt.goals && (*runnel == "" || *fluentBit == "") {
 		check(fmt.Errorf("name a collector; -goals needs both -runnel and -fluent-bit"))
 	}
-	if *faults {
+	switch {
+	case *faults:
 		check(countLosses(opt))
-	} else {
+	case *wide:
+		check(survey(opt))
+	default:
 		check(timeWorkloads(opt))
 	}
 }

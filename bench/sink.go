@@ -3,6 +3,7 @@
 package main
 
 import (
+	"compress/gzip"
 	"io"
 	"net"
 	"net/http"
@@ -55,12 +56,19 @@ func (s *sink) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	default:
 		body := &stream{tally: s.tally}
-		_, _ = io.Copy(body, req.Body)
+		_, _ = io.Copy(body, plain(req))
 		if req.URL.Path == "/_bulk" {
 			items := strings.Repeat(`,{"index":{"status":201}}`, max(1, body.lines/2))
 			_, _ = io.WriteString(w, `{"took":1,"errors":false,"items":[`+items[1:]+`]}`)
 		}
 	}
+}
+
+func plain(req *http.Request) io.Reader {
+	if req.Header.Get("Content-Encoding") == "gzip" {
+		return must(gzip.NewReader(req.Body))
+	}
+	return req.Body
 }
 
 func (s *sink) serveForward() {
