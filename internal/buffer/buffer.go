@@ -260,7 +260,7 @@ func (b *Buffer) newChunk(k *key, now time.Time) *chunk {
 	if k.Dialect != b.dialect {
 		// Events that were encoded on a guess about the server must not be overtaken by later ones.
 		b.dialect = k.Dialect
-		b.sealDue(never)
+		b.sealAll()
 	}
 	if len(b.stage) >= maxStaged {
 		b.seal(b.stage[0])
@@ -320,8 +320,10 @@ func (b *Buffer) seal(c *chunk) {
 	b.queue = append(b.queue, c)
 }
 
-func (b *Buffer) sealDue(by time.Time) {
-	for len(b.stage) > 0 && !b.stage[0].due.After(by) {
+func (b *Buffer) hasDue(now time.Time) bool { return len(b.stage) > 0 && !b.stage[0].due.After(now) }
+
+func (b *Buffer) sealAll() {
+	for len(b.stage) > 0 {
 		b.seal(b.stage[0])
 	}
 }

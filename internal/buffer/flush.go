@@ -24,12 +24,11 @@ func (b *Buffer) startFlushes(now time.Time) {
 		}
 	}
 	for b.inFlight < threads {
-		// A chunk is sealed only when it can move on, so an outage makes full chunks and not many.
+		// One chunk is sealed for each that leaves, so a slow output gets full chunks and not many.
 		switch {
-		case len(b.queue) == 0 && (b.hurry > 0 || b.writer.err != nil):
-			b.sealDue(never)
-		case len(b.queue) == 0 || !b.retry.failing():
-			b.sealDue(now)
+		case len(b.stage) == 0:
+		case len(b.queue) == 0 && (b.hurry > 0 || b.writer.err != nil), b.hasDue(now) && (len(b.queue) == 0 || !b.retry.failing()):
+			b.seal(b.stage[0])
 		}
 		if len(b.queue) == 0 {
 			if len(b.stage) > 0 {
@@ -142,7 +141,7 @@ func (b *Buffer) noteFailure(a *attempt, err error) {
 func (b *Buffer) Flush() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.sealDue(never)
+	b.sealAll()
 	b.retry.next = time.Time{}
 	b.schedule()
 }

@@ -25,7 +25,7 @@ func Now() Moment { return Moment(newID()) }
 func (b *Buffer) Sweep(before Moment, take func(b *event.Batch, done func(error))) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.sealDue(never)
+	b.sealAll()
 	for len(b.queue) > 0 && b.queue[0].id < string(before) && err == nil {
 		a := b.takeOff(b.dequeue())
 		b.mu.Unlock()

@@ -46,7 +46,7 @@ func (b *Buffer) persist(c *chunk, writeBy, syncBy time.Time) {
 // prefers to have chunks leave, which is cheaper.
 func (b *Buffer) spill(all bool) {
 	now := time.Now()
-	if !all && !b.retry.failing() && (b.inFlight > 0 && len(b.queue) > 0 || b.sealLargest()) {
+	if !all && !b.retry.failing() && (b.inFlight > 0 && (len(b.queue) > 0 || b.hasDue(now)) || b.sealLargest()) {
 		b.scheduleAt(now)
 		return
 	}

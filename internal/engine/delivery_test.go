@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -253,4 +254,33 @@ func TestEventsThatNoOutputClaimsAreReported(t *testing.T) {
 	contains(t, c.Log(), "no plugin claims these events")
 	c.Stop()
 	equal(t, []int{len(s.records()), len(chunkFiles(t, c))}, []int{0, 1})
+}
+
+func TestManySendersOnAFullBufferHoldBackNoOther(t *testing.T) {
+	dead, healthy := newSink(t).answers(down), newSink(t)
+	c := plugintest.Start(t, feed+match("a", dead.output("", now, "total_limit_size 10"))+match("b", healthy.output("", now)))
+	senders, sent := 10*runtime.GOMAXPROCS(0), make(chan error)
+	for range senders {
+		go func() { sent <- c.Send("a", noon, `{"n":0}`) }()
+	}
+	c.Until("they all wait", func() bool { return c.Status("feed").Emitted == int64(senders) })
+	send(t, c, "b", `{"n":1}`)
+	healthy.await(t, c, `{"n":1}`)
+	dead.answers(nil)
+	for range senders {
+		must(t, <-sent)
+	}
+}
+
+func TestASlowOutputGetsFullChunks(t *testing.T) {
+	release := make(chan struct{})
+	s := newSink(t).answers(func([]string) error { <-release; return nil })
+	c := plugintest.Start(t, feed+match("*", s.output("tag", "@type memory", now)))
+	for range 50 {
+		send(t, c, "a", "{}")
+		send(t, c, "b", "{}")
+	}
+	close(release)
+	s.await(t, c, slices.Repeat([]string{"{}"}, 100)...)
+	equal(t, len(s.chunks()), 3)
 }

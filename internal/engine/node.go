@@ -47,6 +47,7 @@ type node struct {
 	cancel   context.CancelCauseFunc
 	running  sync.WaitGroup
 	stopping atomic.Bool
+	crowd    turnstile
 
 	complaint atomic.Pointer[complaint]
 }

@@ -121,10 +121,14 @@ func (p *probe) Write(_ context.Context, c plugin.Chunk) (result error) {
 		records = append(records, string(entry.Bytes))
 	}
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.tries++; p.answer != nil {
-		result = p.answer(records)
+	answer := p.answer
+	p.mu.Unlock()
+	if answer != nil {
+		result = answer(records)
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tries++
 	failures, partial := errors.AsType[plugin.Partial](result)
 	for _, f := range slices.Backward(failures) {
 		records = slices.Delete(records, f.Index, f.Index+1)

@@ -45,6 +45,9 @@ type turn chan struct{}
 const mostAhead = 8
 
 func (s *stream) Emit(ack plugin.Ack, produce plugin.Producer) {
+	if s.node.crowd.enter() {
+		defer s.node.crowd.leave()
+	}
 	s.begin(ack).run(produce)
 	s.turns = s.turns[:0]
 }

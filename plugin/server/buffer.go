@@ -13,13 +13,13 @@ import (
 
 const (
 	smallestBuffer = 256
-	smallRead      = 4 << 10
+	smallRead      = 8 << 10
 	fullRead       = 64 << 10
 
 	// Buffers up to this size never wait for the budget, so that large messages cannot hold up small ones.
 	largestFree = fullRead
 	// Once such buffers add up to this much, as when many connections are held back, reads become small.
-	plentyOfFree = 16 << 20
+	plentyOfFree = 4 << 20
 
 	largestPooled = 16 << 20
 )
