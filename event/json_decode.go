@@ -164,8 +164,8 @@ func (d *jsonDecoder) container(opener byte, depth int) Value {
 // object is the loop that every JSON log spends its time in. It takes plain names and strings
 // in its stride, with its place in a register, and leaves all else to the general methods.
 func (d *jsonDecoder) object(depth int) Value {
-	const widestGuess = 64
-	a, text, stops, width := d.arena, d.text, d.stops, 0
+	const widestGuess = 1024
+	a, text, ahead, width := d.arena, d.text, d.stops, 0
 	if depth == 1 {
 		width = a.lastWidth
 	}
@@ -173,14 +173,14 @@ func (d *jsonDecoder) object(depth int) Value {
 	for at, more := d.at, d.first('}'); more; {
 		r = r.grow(a)
 		f := &r[len(r)-1]
-		if end := stops.skip(at + 1); end+1 < len(text) && text[at] == '"' && text[end] == '"' && text[end+1] == ':' {
+		if end := ahead.skip(at + 1); end+1 < len(text) && text[at] == '"' && text[end] == '"' && text[end+1] == ':' {
 			f.Key, at = safeKey(text[at+1:end]), skipBlank(text, end+2)
 		} else {
 			d.at = at
 			f.Key = d.name()
 			at = d.at
 		}
-		if end := stops.skip(at + 1); end < len(text) && text[at] == '"' && text[end] == '"' {
+		if end := ahead.skip(at + 1); end < len(text) && text[at] == '"' && text[end] == '"' {
 			f.Value, at = span(KindString, formJSON, text[at+1:end]), end+1
 		} else {
 			d.at = at
@@ -282,13 +282,18 @@ func (d *jsonDecoder) string() Value {
 			d.at++
 			return Bytes(d.arena.Keep(s))
 		case '\\':
-			s = d.unescape(s)
+			if d.at+1 < len(d.text) && escapedBytes[d.text[d.at+1]] != 0 {
+				s, d.at = append(s, escapedBytes[d.text[d.at+1]]), d.at+2
+			} else {
+				s = d.unescape(s)
+			}
 		default: // invalid UTF-8 is kept until something writes it as JSON
 			s = append(s, c)
 			d.at++
 		}
-		end := d.safeEnd(d.at)
-		s, d.at = append(s, d.text[d.at:end]...), end
+		var n int
+		s, n = appendSafePrefix(s, d.text[d.at:])
+		d.at += n
 	}
 	d.arena.Discard(s)
 	return d.expected("a closing quote")
@@ -304,6 +309,7 @@ func (d *jsonDecoder) safeEnd(at int) int {
 
 var escapedBytes = [256]byte{'"': '"', '\\': '\\', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
+// unescape reads an escape that is not in escapedBytes.
 func (d *jsonDecoder) unescape(dst []byte) []byte {
 	d.at++
 	if d.at == len(d.text) || d.text[d.at] < ' ' {
@@ -311,10 +317,7 @@ func (d *jsonDecoder) unescape(dst []byte) []byte {
 	}
 	c := d.text[d.at]
 	d.at++
-	switch {
-	case escapedBytes[c] != 0:
-		return append(dst, escapedBytes[c])
-	case c != 'u':
+	if c != 'u' {
 		return append(dst, c)
 	}
 	r := d.hex()

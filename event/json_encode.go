@@ -65,9 +65,8 @@ func (r Record) AppendJSON(dst []byte, a *Arena) []byte {
 func AppendJSONString(dst, s []byte) []byte {
 	dst = append(dst, '"')
 	for {
-		n := safePrefix(s)
-		dst = append(dst, s[:n]...)
-		if n == len(s) {
+		var n int
+		if dst, n = appendSafePrefix(dst, s); n == len(s) {
 			return append(dst, '"')
 		}
 		dst, s = appendEscape(dst, s[n]), s[n+1:]

@@ -45,9 +45,29 @@ func (v Value) AppendMessagePack(dst []byte, a *Arena) []byte {
 func (r Record) AppendMessagePack(dst []byte, a *Arena) []byte {
 	dst = msgp.AppendMapHeader(dst, uint32(len(r)))
 	for i := range r {
-		dst = r[i].Value.AppendMessagePack(msgp.AppendStringFromBytes(dst, r[i].Key.Bytes()), a)
+		if dst = appendPackedString(dst, r[i].Key.Bytes()); r[i].Value.kind == KindString {
+			dst = appendPackedString(dst, r[i].Value.raw())
+		} else {
+			dst = r[i].Value.AppendMessagePack(dst, a)
+		}
 	}
 	return dst
+}
+
+// appendPackedString copies the short strings, which most are, with two overlapping moves and no call.
+func appendPackedString(dst, s []byte) []byte {
+	const fixstr = 0xa0
+	n, room := len(s), dst[len(dst):cap(dst)]
+	switch {
+	case n < 4 || n > 16 || len(room) <= 16:
+		return msgp.AppendStringFromBytes(dst, s)
+	case n < 8:
+		*(*[4]byte)(room[1:]), *(*[4]byte)(room[n-3:]) = [4]byte(s), [4]byte(s[n-4:])
+	default:
+		*(*[8]byte)(room[1:]), *(*[8]byte)(room[n-7:]) = [8]byte(s), [8]byte(s[n-8:])
+	}
+	room[0] = fixstr | byte(n)
+	return dst[:len(dst)+1+n]
 }
 
 // AppendMessagePack appends e's record, without decoding one that arrived packed.

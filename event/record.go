@@ -1,6 +1,10 @@
 package event
 
-import "slices"
+import (
+	"hash/maphash"
+	"math/bits"
+	"slices"
+)
 
 // A Field is one named value.
 type Field struct {
@@ -89,9 +93,9 @@ func (r Record) moved(a *Arena) Record { return append(a.Record(len(r)+len(r)/2)
 // Dedupe makes a Record of fields whose keys may repeat. As in a Ruby hash, a
 // key keeps its first position and its last value. It changes r.
 func (r Record) Dedupe() Record {
-	const longestSearch = 256 // beyond it, comparing pairs would be quadratic
-	if len(r) > longestSearch {
-		return r.dedupeByMap()
+	const widestFiltered = 24 // beyond it, the filter would often be wrong
+	if len(r) > widestFiltered {
+		return r.dedupeByTable()
 	}
 	var seen keyFilter
 	kept := 0
@@ -110,18 +114,31 @@ func (r Record) Dedupe() Record {
 	return r[:kept]
 }
 
-func (r Record) dedupeByMap() Record {
-	at := make(map[string]int, len(r))
-	kept := r[:0]
-	for _, f := range r {
-		if first, ok := at[string(f.Key.Bytes())]; ok {
-			kept[first].Value = f.Value
+var keySeed = maphash.MakeSeed()
+
+func (r Record) dedupeByTable() Record {
+	var onStack [1024]uint32
+	slots, size := onStack[:], 1<<bits.Len(uint(3*len(r))) // each holds a position, counted from 1
+	if size > len(slots) {
+		slots = make([]uint32, size)
+	}
+	kept, mask := uint32(0), uint64(size-1)
+	for i := range r {
+		at := maphash.Bytes(keySeed, r[i].Key.Bytes()) & mask
+		for slots[at] != 0 && !r[slots[at]-1].Key.Equal(r[i].Key) {
+			at = (at + 1) & mask
+		}
+		if slots[at] != 0 {
+			r[slots[at]-1].Value = r[i].Value
 			continue
 		}
-		at[f.Key.String()] = len(kept)
-		kept = append(kept, f)
+		if int(kept) != i {
+			r[kept] = r[i]
+		}
+		kept++
+		slots[at] = kept
 	}
-	return kept
+	return r[:kept]
 }
 
 // A keyFilter is a small Bloom filter that spares most searches for a repeated key.

@@ -33,6 +33,31 @@ func safePrefix(s []byte) int {
 	}
 }
 
+// appendSafePrefix appends the [safePrefix] of s, and returns its length. Where escapes
+// come thick and fast, as in JSON within JSON, it gets by without a call.
+func appendSafePrefix(dst, s []byte) ([]byte, int) {
+	if room := dst[len(dst):cap(dst)]; len(s) >= 16 && len(room) >= 16 {
+		low, high := stops(s), stops(s[8:])
+		n := bits.TrailingZeros64(low) / 8
+		if low == 0 {
+			n += bits.TrailingZeros64(high) / 8
+		}
+		if n < 16 && s[n] < utf8.RuneSelf {
+			*(*[16]byte)(room) = [16]byte(s)
+			return dst[:len(dst)+n], n
+		}
+	}
+	n := safePrefix(s)
+	return append(dst, s[:n]...), n
+}
+
+// stops sets the high bit of the first of eight bytes at which asciiPrefix would stop, and of no earlier one.
+func stops(s []byte) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	w := binary.LittleEndian.Uint64(s)
+	return (w | (w - ones*' ') | (w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones)) & highs
+}
+
 // A stopMap has a bit for each byte at the start of a text, which is set where asciiPrefix would stop.
 // Making it takes one pass, after which the end of a short string is found with no loop and no call.
 type stopMap []byte
@@ -69,11 +94,9 @@ func (m stopMap) skip(at int) int {
 
 // portableASCIIPrefix is asciiPrefix for any processor. It tests eight bytes at a time.
 func portableASCIIPrefix(s []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	n := 0
 	for ; n+8 <= len(s); n += 8 {
-		w := binary.LittleEndian.Uint64(s[n:])
-		if stop := (w | (w - ones*' ') | (w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones)) & highs; stop != 0 {
+		if stop := stops(s[n:]); stop != 0 {
 			return n + bits.TrailingZeros64(stop)/8
 		}
 	}

@@ -1,6 +1,10 @@
 package regex
 
-import "github.com/runnel-log/runnel/lib/regex/syntax"
+import (
+	"unicode/utf8"
+
+	"github.com/runnel-log/runnel/lib/regex/syntax"
+)
 
 // starts finds the positions at which a match is worth trying.
 type starts struct {
@@ -12,6 +16,8 @@ type starts struct {
 
 	// prefix, if set, finds how a match begins; needle finds text that every match contains.
 	prefix, needle *sieve
+	// behind is how many bytes before the match's start prefix begins.
+	behind int
 	// run, if set, is what the pattern starts by repeating. Once it has failed at one character of a run, it would at all.
 	run *class
 }
@@ -38,7 +44,11 @@ func findStarts(root *syntax.Node, p *program) starts {
 		s.run = &run
 	}
 	const telling = 3 // so many known bytes seldom occur by chance
-	s.prefix = newSieve(root)
+	if s.prefix = newSieve(root); s.prefix == nil || s.prefix.known < telling {
+		if literal := literalBehind(root); len(literal) > 0 {
+			s.prefix, s.behind = newSieve(&syntax.Node{Op: syntax.OpConcat, Subs: literal}), len(literal)
+		}
+	}
 	if literal := longestLiteral(root); len(literal) >= telling && (s.prefix == nil || s.prefix.known < telling) {
 		s.needle = newSieve(&syntax.Node{Op: syntax.OpConcat, Subs: literal})
 	}
@@ -77,6 +87,22 @@ func leadingRun(n *syntax.Node) syntax.Set {
 		return n.Subs[0].Set
 	}
 	return nil
+}
+
+// literalBehind returns the ASCII text that n starts by looking behind for, as in (?<=id=), if there is one.
+func literalBehind(n *syntax.Node) []*syntax.Node {
+	switch {
+	case (n.Op == syntax.OpConcat || n.Op == syntax.OpCapture) && len(n.Subs) > 0:
+		return literalBehind(n.Subs[0])
+	case n.Op != syntax.OpBehind || n.Negated || len(n.Subs) != 1 || n.Subs[0].Op != syntax.OpConcat:
+		return nil
+	}
+	for _, char := range n.Subs[0].Subs {
+		if r, ok := char.Set.Single(); char.Op != syntax.OpChar || !ok || r >= utf8.RuneSelf {
+			return nil
+		}
+	}
+	return n.Subs[0].Subs
 }
 
 // longestLiteral returns the longest row of plain characters that every match of n is seen to contain.
@@ -142,9 +168,12 @@ func (s *starts) nextLine(text []byte, pos int) int {
 func (s *starts) seek(text []byte, pos int) int {
 	for ; ; pos++ {
 		if s.prefix != nil {
-			pos = s.prefix.next(text, pos)
+			if pos = s.prefix.next(text, max(pos-s.behind, 0)); pos < 0 || pos+s.behind > len(text) {
+				return -1
+			}
+			pos += s.behind
 		}
-		if pos < 0 || startsChar(text, pos) {
+		if startsChar(text, pos) {
 			return pos
 		}
 	}

@@ -39,11 +39,12 @@ func newReader(env plugin.Env, c *Config) *reader {
 // A fileReader is a reader for one path.
 type fileReader struct {
 	*reader
-	path, tag string
+	path event.Value
+	tag  string
 }
 
 func (r *reader) consumer(path string) follow.Consumer {
-	return (&fileReader{r, path, expandTag(r.Tag, path)}).consume
+	return (&fileReader{r, event.String(path), expandTag(r.Tag, path)}).consume
 }
 
 func expandTag(tag, path string) string {
@@ -100,7 +101,7 @@ func (r *fileReader) withoutLongLines(raw []byte) []byte {
 			if length = r.newline.End(rest); length == 0 {
 				length = len(rest)
 			}
-			r.env.Log().Warn("skipped a line that is longer than the limit", "path", r.path, "bytes", length, "limit", r.maxLine)
+			r.env.Log().Warn("skipped a line that is longer than the limit", "path", r.path.String(), "bytes", length, "limit", r.maxLine)
 			r.env.CountDropped(1)
 		case kept+len(rest) < len(raw):
 			kept += copy(raw[kept:], rest[:length])
@@ -170,7 +171,7 @@ func (r *fileReader) complete(b *event.Batch, events []event.Event) {
 		}
 		if r.PathKey != nil {
 			if own, _ := e.Record().Get(*r.PathKey); !own.Truthy() {
-				e.Set(*r.PathKey, event.String(r.path))
+				e.Set(*r.PathKey, r.path)
 			}
 		}
 	}
