@@ -40,7 +40,7 @@ func TestCodecsGiveBackTextAndNoise(t *testing.T) {
 	for name, open := range map[string]func(io.Reader) (io.Reader, error){
 		"org.apache.hadoop.io.compress.GzipCodec": func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
 		"DEFAULT":   func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) },
-		"bzip2":     func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil },
+		"bzip2":     func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }, //nolint:unparam // as the others
 		"zstandard": func(r io.Reader) (io.Reader, error) { return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) },
 		"lz4":       unblock(func(room, block []byte) (int, error) { return lz4.UncompressBlock(block, room) }),
 		"SnappyCodec": unblock(func(room, block []byte) (int, error) {

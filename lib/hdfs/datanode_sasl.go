@@ -9,7 +9,7 @@ import (
 	"crypto/hmac"
 	"crypto/md5"
 	"crypto/rand"
-	"crypto/rc4" //nolint:staticcheck // DIGEST-MD5 has nothing better, and it only carries the AES keys where the cluster has those
+	"crypto/rc4" // DIGEST-MD5 has nothing better, and it only carries the AES keys where the cluster has those
 	"encoding/base64"
 	"encoding/binary"
 	"errors"

@@ -73,7 +73,7 @@ func startRunnelAsFlume(t testing.TB, dir, config string, env ...string) *proces
 	t.Helper()
 	binary, err := buildRunnel()
 	must(t, err)
-	cmd := exec.Command(binary, "agent", "-n", "a1", "-f", writeFile(t, dir, "runnel.conf", config))
+	cmd := exec.Command(binary, "agent", "-c", "conf", "-n", "a1", "-f", writeFile(t, dir, "runnel.conf", config))
 	cmd.Dir, cmd.Env = dir, append(append(os.Environ(), "TZ=UTC", "HOME="+dir, "STATE_DIRECTORY="+filepath.Join(dir, "state")), env...)
 	c := collector{process: start(t, cmd)}
 	c.awaitLog(t, "is now running")

@@ -80,12 +80,12 @@ func (l *steadyLog) next() string {
 func (h *hdfsCluster) testKills(t *testing.T) {
 	// run starts a Flume agent and a Fluentd configuration on one log, and returns once they deliver.
 	run := func(t *testing.T, root string, once bool) (flowing, restart, finish func()) {
-		dir := t.TempDir()
+		dir := h.agentDir(t)
 		log := startSteadyLog(t, dir)
 		config := hdfsAgent(dir,
 			"hdfs.fileType=DataStream hdfs.minBlockReplicas=1 hdfs.idleTimeout=1 hdfs.path="+root+"/text",
 			"hdfs.fileType=CompressedStream hdfs.codeC=gzip hdfs.rollCount=500 hdfs.idleTimeout=1 hdfs.path="+root+"/gzip")
-		agent := runHDFSAgent(t, dir, h.Dir, config)
+		agent := startRunnelAsFlume(t, dir, config)
 		collector := startRunnel(t, hdfsFluentConf(dir, h.outputs()["hdfs"]+"; path "+root+"/output/log"))
 		flowing = func() {
 			line := log.next()
@@ -95,7 +95,7 @@ func (h *hdfsCluster) testKills(t *testing.T) {
 		restart = func() {
 			agent.kill()
 			collector.kill()
-			agent = runHDFSAgent(t, dir, h.Dir, config)
+			agent = startRunnelAsFlume(t, dir, config)
 			collector.start(t)
 		}
 		finish = func() {

@@ -22,9 +22,10 @@ import (
 
 // hdfsFluentConf follows in.log in dir, and gives every line to each store. A store is its parameters, with semicolons between them.
 func hdfsFluentConf(dir string, stores ...string) string {
-	text := fmt.Sprintf("<source>\n@type tail\npath %s/in.log\npos_file %[1]s/in.pos\nread_from_head true\ntag web.access\nformat none\n</source>\n<match web.**>\n@type copy\n", dir)
+	var text strings.Builder
+	fmt.Fprintf(&text, "<source>\n@type tail\npath %s/in.log\npos_file %[1]s/in.pos\nread_from_head true\ntag web.access\nformat none\n</source>\n<match web.**>\n@type copy\n", dir)
 	for i, store := range stores {
-		text += fmt.Sprintf(`<store>
+		fmt.Fprintf(&text, `<store>
 @id s%d
 %s
 <format>
@@ -40,7 +41,7 @@ retry_max_interval 0.5
 </store>
 `, i, strings.ReplaceAll(store, "; ", "\n"))
 	}
-	return text + "</match>\n"
+	return text.String() + "</match>\n"
 }
 
 // outputs returns the start of the parameters for each of the two.

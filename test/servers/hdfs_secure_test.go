@@ -111,9 +111,9 @@ func TestSecureHDFS(t *testing.T) {
 		web + "; kerberos_keytab " + file("collector.keytab") + "; renew_kerberos_delegation_token true; username collector; path " + root("token", "collector") + "/log",
 	}
 
-	dir := t.TempDir()
+	dir := h.agentDir(t)
 	must(t, extendLog(dir, hdfsLines(0, 5000)))
-	runHDFSAgent(t, dir, h.Dir, hdfsAgent(dir, sinks...))
+	startRunnelAsFlume(t, dir, hdfsAgent(dir, sinks...))
 	runnel := startRunnel(t, hdfsFluentConf(dir, stores...))
 	for root := range owners {
 		h.awaitLines(t, root, 5000, true)
@@ -139,7 +139,7 @@ func TestSecureHDFS(t *testing.T) {
 	t.Run("without a login", func(t *testing.T) {
 		dir := t.TempDir()
 		must(t, extendLog(dir, "line\n"))
-		agent := runHDFSAgent(t, dir, "conf", hdfsAgent(dir, "hdfs.path=hdfs://"+h.NameNodes[1].RPC+"/refused"))
+		agent := startRunnelAsFlume(t, dir, hdfsAgent(dir, "hdfs.path=hdfs://"+h.NameNodes[1].RPC+"/refused"))
 		(&collector{process: agent}).awaitLog(t, "SIMPLE authentication is not enabled")
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -36,16 +35,12 @@ func TestHDFS(t *testing.T) {
 	t.Run("Kills", h.testKills)
 }
 
-// runHDFSAgent runs the agent a1 in dir, which keeps its state. Its site files are those in conf.
-func runHDFSAgent(t testing.TB, dir, conf, config string, env ...string) *process {
+// agentDir returns a folder for an agent, whose conf/ has the cluster's site files.
+func (h *hdfsCluster) agentDir(t testing.TB) string {
 	t.Helper()
-	binary, err := buildRunnel()
-	must(t, err)
-	cmd := exec.Command(binary, "agent", "-c", conf, "-f", writeFile(t, dir, "agent.conf", config), "-n", "a1", "-Dflume.root.logger=INFO,console")
-	cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), []string{"TZ=UTC", "HOME=" + dir, "STATE_DIRECTORY=" + filepath.Join(dir, "state")}, env)
-	agent := &collector{process: start(t, cmd)}
-	agent.awaitLog(t, "is now running")
-	return agent.process
+	dir := t.TempDir()
+	must(t, os.Symlink(h.Dir, filepath.Join(dir, "conf")))
+	return dir
 }
 
 // hdfsAgent returns an agent that follows in.log in dir and gives every line to each sink. A sink is its keys, with blanks between them.
@@ -99,7 +94,7 @@ func (h *hdfsCluster) testFirstAgent(t *testing.T) {
 			dir, root := t.TempDir(), "/"+channel
 			must(t, extendLog(dir, hdfsLines(0, 1)))
 			began := time.Now()
-			agent := runHDFSAgent(t, dir, "conf", fmt.Sprintf(`# 访问日志
+			agent := startRunnelAsFlume(t, dir, fmt.Sprintf(`# 访问日志
 a1.sources = r1
 a1.sinks = k1
 a1.channels = c1
@@ -187,7 +182,7 @@ a1.sources.r1.interceptors.i1.serializers.s2.name = timestamp
 		return hdfsAgent(dir, keys...) + headers
 	}
 	ours, theirs := t.TempDir(), t.TempDir()
-	runHDFSAgent(t, ours, "conf", config(ours, "runnel"))
+	startRunnelAsFlume(t, ours, config(ours, "runnel"))
 	startFlume(t, theirs, config(theirs, "flume"), "FLUME_CLASSPATH="+h.ClassPath())
 
 	read := func(who string) (names, texts []string) {
@@ -233,12 +228,12 @@ func renumbered(files []hdfsFile, root string) (names []string) {
 
 // testSiteFiles writes files of several blocks, to paths that depend on the site files and the user.
 func (h *hdfsCluster) testSiteFiles(t *testing.T) {
-	dir, lines := t.TempDir(), hdfsLines(0, 30_000)
+	dir, lines := h.agentDir(t), hdfsLines(0, 30_000)
 	must(t, extendLog(dir, lines))
 	const stream = " hdfs.fileType=DataStream hdfs.idleTimeout=1"
 	h.do(t, "dfs", "-mkdir", "/user")
 	h.do(t, "dfs", "-chmod", "777", "/user")
-	runHDFSAgent(t, dir, h.Dir, hdfsAgent(dir, "hdfs.path=/bare"+stream, "hdfs.path=hdfs:///hostless"+stream, "hdfs.path=relative hdfs.proxyUser=alice"+stream,
+	startRunnelAsFlume(t, dir, hdfsAgent(dir, "hdfs.path=/bare"+stream, "hdfs.path=hdfs:///hostless"+stream, "hdfs.path=relative hdfs.proxyUser=alice"+stream,
 		"hdfs.path=file://"+dir+"/local hdfs.writeFormat=Text hdfs.codeC=snappy hdfs.useLocalTimeStamp=true hdfs.rollCount=29999"), "HADOOP_USER_NAME=collector")
 	for root, owner := range map[string]string{"/bare": "collector", "/hostless": "collector", "/user/alice/relative": "alice"} {
 		if f := h.awaitText(t, root, lines)[0]; f.owner != owner || path.Dir(f.path) != root {
@@ -260,10 +255,10 @@ func (h *hdfsCluster) testOwnFilesAreRecovered(t *testing.T) {
 	h.do(t, "dfs", "-mkdir", root)
 	h.do(t, "dfs", "-touchz", foreign)
 	h.do(t, "hold", foreign)
-	dir := t.TempDir()
+	dir := h.agentDir(t)
 	config := hdfsAgent(dir, "hdfs.fileType=DataStream hdfs.path="+root)
 	must(t, extendLog(dir, hdfsLines(0, 100)))
-	agent := runHDFSAgent(t, dir, h.Dir, config)
+	agent := startRunnelAsFlume(t, dir, config)
 	eventually(t, func() error {
 		if text, _ := os.ReadFile(filepath.Join(dir, "positions.json")); !strings.Contains(string(text), fmt.Sprint(`"pos":`, len(hdfsLines(0, 100)))) {
 			return fmt.Errorf("the positions are %s", text)
@@ -282,7 +277,7 @@ func (h *hdfsCluster) testOwnFilesAreRecovered(t *testing.T) {
 		return err
 	})
 
-	agent = runHDFSAgent(t, dir, h.Dir, config)
+	agent = startRunnelAsFlume(t, dir, config)
 	(&collector{process: agent}).awaitLog(t, "recovered a file")
 	if files, err = h.list(root); err != nil || files[0].path != foreign || !files[0].open {
 		t.Errorf("the other writer's file has been touched: %+v %v", files, err)

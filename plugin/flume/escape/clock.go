@@ -55,6 +55,8 @@ func Zone(id string) (*time.Location, bool) {
 }
 
 // shortZones are the abbreviations that Java takes for names.
+//
+//nolint:misspell // one of them is no slip
 const shortZones = `ACT=Australia/Darwin AET=Australia/Sydney AGT=America/Argentina/Buenos_Aires ART=Africa/Cairo
 	AST=America/Anchorage BET=America/Sao_Paulo BST=Asia/Dhaka CAT=Africa/Harare CNT=America/St_Johns
 	CST=America/Chicago CTT=Asia/Shanghai EAT=Africa/Addis_Ababa ECT=Europe/Paris IET=America/Indiana/Indianapolis

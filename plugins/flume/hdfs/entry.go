@@ -57,7 +57,7 @@ func (s *sink) Encode(w *plugin.Encoder, e *event.Event) error {
 	if w.Bytes = b; s.keepsRecords() {
 		w.OwnMessagePack()
 	} else {
-		w.Bytes = s.Options.Append(b, e)
+		w.Bytes = s.Append(b, e)
 	}
 	return nil
 }

@@ -65,11 +65,11 @@ func start(t *testing.T, settings string) *plugintest.Collector {
 		name, value, _ := strings.Cut(setting, "=")
 		keys[name] = value
 	}
-	text := "<source>\n@type feed\n</source>\n<match t>\n@type faulty_hdfs\n"
+	var text strings.Builder
 	for name, value := range keys {
-		text += "hdfs." + name + " " + value + "\n"
+		fmt.Fprintf(&text, "hdfs.%s %s\n", name, value)
 	}
-	return plugintest.Start(t, text+"<buffer>\nflush_mode immediate\nretry_wait 0.01\n</buffer>\n</match>")
+	return plugintest.Start(t, "<source>\n@type feed\n</source>\n<match t>\n@type faulty_hdfs\n"+text.String()+"<buffer>\nflush_mode immediate\nretry_wait 0.01\n</buffer>\n</match>")
 }
 
 // send takes events as "DIR BODY", and returns once the sink has dealt with them.
