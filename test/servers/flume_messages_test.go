@@ -39,7 +39,7 @@ func TestSourcesParseAsFlumeDoes(t *testing.T) {
 	const end = "the end"
 	cases := map[string]struct{ source, text string }{
 		"tcp":       {"type=syslogtcp clientIPHeader=ip", samples},
-		"tcpKept":   {"type=syslogtcp keepFields=priority~version~timestamp~hostname", "<13>1 - - - - - all absent\n<13>1 2024-08-24T05:14:15 h no zone\n" + samples[strings.Index(samples, "<165>"):]},
+		"tcpKept":   {"type=syslogtcp keepFields=priority~version~timestamp~hostname", "<13>1 - - - - - all absent\n<13>1 2024-08-24T05:14:15 h no zone\n" + "<165>" + strings.SplitN(samples, "<165>", 2)[1]},
 		"tcpAll":    {"type=syslogtcp keepFields=true", samples},
 		"tcpCut":    {"type=syslogtcp eventSize=20", "<13>0123456789abcdefghijklmnopqrstuvwxyz and on\n<13>exactly twenty b\n\n<1>the end\n"},
 		"udp":       {"type=syslogudp", samples},
