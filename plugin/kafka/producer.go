@@ -321,7 +321,7 @@ func (p *Producer) produce(ctx context.Context, records []*kgo.Record) {
 	}
 	flushing, stop := context.WithCancel(ctx)
 	defer stop()
-	go p.client.Flush(flushing) //nolint:errcheck // it only ends the lingering, and would also wait for other threads' records
+	go p.client.Flush(flushing) // it only ends the lingering, and would also wait for other threads' records
 	answers.Wait()
 }
 

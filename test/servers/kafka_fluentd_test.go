@@ -29,12 +29,12 @@ func (k *kafkaBroker) testMessages(t *testing.T) {
 		{"m.attr", "kafka", "output_data_type attr:message_key, none;output_include_tag true;output_include_time true;time_format %Y", "0 key=k1 m.attr\t2023\tk1\t"},
 		{"m.single", "kafka", "output_data_type single_value;message_key a;add_newline false", "0 key=k1 x\ty"},
 	}
-	config := ""
+	var config strings.Builder
 	for _, c := range cases {
 		k.createTopic(t, c.topic, 1)
-		config += eventsOnce(t, c.topic, record) + k.output(c.topic, c.kind, c.settings)
+		config.WriteString(eventsOnce(t, c.topic, record) + k.output(c.topic, c.kind, c.settings))
 	}
-	runnel := startRunnel(t, config)
+	runnel := startRunnel(t, config.String())
 	for _, c := range cases {
 		k.expect(t, c.topic, c.want)
 	}

@@ -48,13 +48,13 @@ sasl.kerberos.service.name=kafka
 
 // pemKeystore returns one file with a pair's key and certificate.
 func pemKeystore(t *testing.T, pair *tlstest.Pair) string {
-	both := ""
+	var both []byte
 	for _, path := range []string{pair.KeyPath, pair.CertPath} {
 		text, err := os.ReadFile(path)
 		must(t, err)
-		both += string(text)
+		both = append(both, text...)
 	}
-	return writeFile(t, t.TempDir(), "keystore.pem", both)
+	return writeFile(t, t.TempDir(), "keystore.pem", string(both))
 }
 
 // testLogins sends an event over each kind of connection, and reads it back over the same.
@@ -66,16 +66,16 @@ func (k *kafkaBroker) testLogins(t *testing.T) {
 		"plain": alice, "sha256": alice + ";scram_mechanism sha256", "sha512": alice + ";scram_mechanism sha512",
 		"gssapi": "brokers " + k.saslAlone + ";sasl_over_ssl false;principal alice@RUNNEL.TEST;keytab " + k.keytab,
 	}
-	config := ""
+	var config strings.Builder
 	for name, settings := range logins {
 		k.createTopic(t, "login."+name, 1)
-		config += eventsOnce(t, "login."+name, `{"n":1}`) + k.output("login."+name, "kafka2", settings) +
-			k.input("kafka_group", fmt.Sprintf("consumer_group %s;topics login.%[1]s;add_prefix back;%s", name, settings))
+		config.WriteString(eventsOnce(t, "login."+name, `{"n":1}`) + k.output("login."+name, "kafka2", settings) +
+			k.input("kafka_group", fmt.Sprintf("consumer_group %s;topics login.%[1]s;add_prefix back;%s", name, settings)))
 	}
 	k.createTopic(t, "login.rd", 1)
-	config += eventsOnce(t, "login.rd", `{"n":1}`) + k.output("login.rd", "rdkafka2", fmt.Sprintf(`brokers %s;rdkafka_options {"security.protocol":"sasl_ssl",`+
-		`"ssl.ca.location":%q,"sasl.mechanisms":"SCRAM-SHA-512","sasl.username":"alice","sasl.password":"wonderland"}`, k.saslOverTLS, k.authority.CertPath))
-	runnel := startRunnel(t, config+"<match back.**>\n@type stdout\n</match>")
+	config.WriteString(eventsOnce(t, "login.rd", `{"n":1}`) + k.output("login.rd", "rdkafka2", fmt.Sprintf(`brokers %s;rdkafka_options {"security.protocol":"sasl_ssl",`+
+		`"ssl.ca.location":%q,"sasl.mechanisms":"SCRAM-SHA-512","sasl.username":"alice","sasl.password":"wonderland"}`, k.saslOverTLS, k.authority.CertPath)))
+	runnel := startRunnel(t, config.String()+"<match back.**>\n@type stdout\n</match>")
 	for name := range logins {
 		runnel.awaitLog(t, "back.login."+name+`: {"n":1}`)
 	}
@@ -100,11 +100,11 @@ func (k *kafkaBroker) testFlumeLogins(t *testing.T) {
 	output(t, exec.Command("keytool", "-J-XX:TieredStopAtLevel=1", "-importcert", "-noprompt", "-file", k.authority.CertPath, "-keystore", store, "-storetype", "JKS", "-storepass", "wonderland"))
 	jaas := writeFile(t, dir, "jaas.conf", fmt.Sprintf("KafkaClient {\n  com.sun.security.auth.module.Krb5LoginModule required\n  useKeyTab=true\n  keyTab=%q\n  principal=\"alice\";\n};\n", k.keytab))
 	k.createTopic(t, "flume-channel", 1)
-	channel := "c1.type=@CHANNEL@; c1.kafka.consumer.group.id=mutual; c1.kafka.bootstrap.servers=" + k.mutualTLS + "\n"
-	for _, side := range []string{"producer", "consumer"} {
-		channel += fmt.Sprintf("c1.kafka.%s.security.protocol=SSL; c1.kafka.%[1]s.ssl.truststore.type=PEM; c1.kafka.%[1]s.ssl.truststore.location=%s; "+
+	mutual := func(side string) string {
+		return fmt.Sprintf("c1.kafka.%s.security.protocol=SSL; c1.kafka.%[1]s.ssl.truststore.type=PEM; c1.kafka.%[1]s.ssl.truststore.location=%s; "+
 			"c1.kafka.%[1]s.ssl.keystore.type=PEM; c1.kafka.%[1]s.ssl.keystore.location=%[3]s\n", side, k.authority.CertPath, pemKeystore(t, k.clientPair))
 	}
+	channel := mutual("producer") + mutual("consumer") + "c1.type=@CHANNEL@; c1.kafka.consumer.group.id=mutual; c1.kafka.bootstrap.servers=" + k.mutualTLS + "\n"
 	agent := startKafkaAgent(t, dir, k.agent(channel+fmt.Sprintf(`r1.type=@SOURCE@; r1.channels=c1; r1.kafka.bootstrap.servers=%s; r1.kafka.topics=jaas.in; r1.setTopicHeader=false
 		r1.kafka.consumer.security.protocol=SASL_PLAINTEXT; r1.kafka.consumer.sasl.kerberos.service.name=kafka; r1.kafka.consumer.auto.offset.reset=earliest
 		k1.type=@SINK@; k1.channel=c1; k1.kafka.bootstrap.servers=%s; k1.kafka.topic=jaas.out

@@ -157,14 +157,14 @@ func (k *kafkaBroker) expect(t *testing.T, topic string, want ...string) {
 }
 
 func describeRecord(r *kgo.Record) string {
-	text := fmt.Sprint(r.Partition, " ")
+	text := fmt.Append(nil, r.Partition, " ")
 	if r.Key != nil {
-		text += fmt.Sprintf("key=%s ", r.Key)
+		text = fmt.Appendf(text, "key=%s ", r.Key)
 	}
 	for _, h := range r.Headers {
-		text += fmt.Sprintf("%s:%s ", h.Key, h.Value)
+		text = fmt.Appendf(text, "%s:%s ", h.Key, h.Value)
 	}
-	return text + string(r.Value)
+	return string(append(text, r.Value...))
 }
 
 // committed returns the sum of a group's offsets, and the partitions that have one.

@@ -112,15 +112,15 @@ func (s *seaweed) testFormats(t *testing.T) {
 		{"lzo", "<bucket_lifecycle_rule>;id old;prefix old/;expiration_days 30;</bucket_lifecycle_rule>", "lzo", "lzop -d"},
 		{"json", "", "json", "cat"},
 	}
-	config := ""
+	var config strings.Builder
 	for _, c := range cases {
-		config += eventsOnce(t, c.storeAs, `{"n":"é"}`) + s.output(c.storeAs, "formats", fmt.Sprintf("store_as %s;path a b+é=/${tag}/;%s", c.storeAs, c.settings), "")
+		config.WriteString(eventsOnce(t, c.storeAs, `{"n":"é"}`) + s.output(c.storeAs, "formats", fmt.Sprintf("store_as %s;path a b+é=/${tag}/;%s", c.storeAs, c.settings), ""))
 	}
 	large := slices.Repeat([]string{""}, 10_000) // more than is packed in memory
 	for i := range large {
 		large[i] = fmt.Sprintf(`{"fill":"%s"}`, strings.Repeat(fmt.Sprint(rand.Uint64()), 50))
 	}
-	startRunnel(t, config+eventsOnce(t, "large", large...)+s.output("large", "large", "", "flush_mode lazy;chunk_limit_records 10000"))
+	startRunnel(t, config.String()+eventsOnce(t, "large", large...)+s.output("large", "large", "", "flush_mode lazy;chunk_limit_records 10000"))
 
 	unpack := func(reader string, content []byte) string {
 		cmd := exec.Command("sh", "-c", reader)

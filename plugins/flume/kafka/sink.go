@@ -110,10 +110,11 @@ func (s *sink) Encode(w *plugin.Encoder, e *event.Event) (err error) {
 		}
 	}
 	if dst = kafka.StartValue(dst); s.WholeEvents {
-		w.Bytes = avro.AppendEvent(dst, e.Arena(), headers, flume.Body(e))
+		dst = avro.AppendEvent(dst, e.Arena(), headers, flume.Body(e))
 	} else {
-		w.Bytes = append(dst, flume.Body(e)...)
+		dst = append(dst, flume.Body(e)...)
 	}
+	w.Bytes = dst
 	return nil
 }
 

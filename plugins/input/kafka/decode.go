@@ -37,13 +37,8 @@ type Decoding struct {
 
 // Prepare chooses the parsers.
 func (d *Decoding) Prepare(env plugin.Env) (err error) {
-	key := d.MessageKey
 	d.parse = map[string]func(*event.Batch, []byte) error{
-		"json": parseJSON, "ltsv": parseLTSV, "msgpack": parseMessagePack,
-		"text": func(b *event.Batch, value []byte) error {
-			b.Add(b.Now(), append(b.Arena.Record(1), event.Field{Key: key, Value: textOrNil(value)}))
-			return nil
-		},
+		"json": parseJSON, "ltsv": parseLTSV, "msgpack": parseMessagePack, "text": textIn(d.MessageKey).parse,
 	}[d.Format]
 	if parser := d.Parser; parser != nil {
 		d.parse = func(b *event.Batch, value []byte) error { return plugin.Parse(parser, b, value) }
@@ -86,6 +81,14 @@ func parseMessagePack(b *event.Batch, value []byte) error {
 		b.AddPacked(b.Now(), value)
 	}
 	return err
+}
+
+// textIn keeps a whole message in one field.
+type textIn event.Key
+
+func (key textIn) parse(b *event.Batch, value []byte) error {
+	b.Add(b.Now(), append(b.Arena.Record(1), event.Field{Key: event.Key(key), Value: textOrNil(value)}))
+	return nil
 }
 
 func textOrNil(text []byte) event.Value {

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,7 +51,7 @@ func TestCredentials(t *testing.T) {
 				t.Setenv(name, fill(value))
 			}
 			s.deliver("#no key;"+fill(c.settings), "{}", "{}").Stop()
-			temporary := strings.Contains("container instance web role", c.wantKey)
+			temporary := slices.Contains([]string{"container", "instance", "web", "role"}, c.wantKey)
 			if s.signedBy.KeyID != c.wantKey || temporary != (s.signedBy.Token == "token-of-"+c.wantKey) {
 				t.Errorf("signed by %+v", s.signedBy)
 			}
