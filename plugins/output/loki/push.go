@@ -51,8 +51,9 @@ func (p *push) build(c plugin.Chunk) ([]byte, error) {
 			body = append(body, "]}"...)
 		}
 	}
-	p.body = append(body, "]}"...)
-	return p.body, nil
+	body = append(body, "]}"...)
+	p.body = body
+	return body, nil
 }
 
 func (p *push) gather(c plugin.Chunk) error {

@@ -87,18 +87,18 @@ func TestPatternFileSavedOnWindows(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	doubling := "P0 xxxxxxxx\n"
+	doubling := []byte("P0 xxxxxxxx\n")
 	for i := range 30 {
-		doubling += fmt.Sprintf("P%d %%{P%d}%%{P%[2]d}\n", i+1, i)
+		doubling = fmt.Appendf(doubling, "P%d %%{P%d}%%{P%[2]d}\n", i+1, i)
 	}
 	for settings, want := range map[string]string{
-		"grok_pattern %{GREEDYDTA:a}":                                 "GREEDYDATA",
-		"grok_pattern %{NAGIOSLOGLINE}":                               "custom_pattern_path",
-		"grok_pattern %{INT:a:long}":                                  `"long" is not one of`,
-		"grok_pattern %{INT}":                                         "names no field",
-		"<grok>\npattern (%{INT:a}\n</grok>":                          "pattern 1",
-		"grok_pattern %{A:a}\n" + writePatterns(t, "A %{B}\nB x%{A}"): "A > B > A",
-		"grok_pattern %{P30:a}\n" + writePatterns(t, doubling):        "exceeds",
+		"grok_pattern %{GREEDYDTA:a}":                                  "GREEDYDATA",
+		"grok_pattern %{NAGIOSLOGLINE}":                                "custom_pattern_path",
+		"grok_pattern %{INT:a:long}":                                   `"long" is not one of`,
+		"grok_pattern %{INT}":                                          "names no field",
+		"<grok>\npattern (%{INT:a}\n</grok>":                           "pattern 1",
+		"grok_pattern %{A:a}\n" + writePatterns(t, "A %{B}\nB x%{A}"):  "A > B > A",
+		"grok_pattern %{P30:a}\n" + writePatterns(t, string(doubling)): "exceeds",
 	} {
 		if _, err := plugintest.Build[plugin.Parser](plugin.KindParser, "@type grok\n"+settings); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", settings, err, want)
