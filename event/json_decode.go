@@ -161,8 +161,8 @@ func (d *jsonDecoder) container(opener byte, depth int) Value {
 	return d.object(depth + 1)
 }
 
-// object is the loop that every JSON log spends its time in. It takes plain names and strings
-// in its stride, with its place in a register, and leaves all else to the general methods.
+// object is the loop that every JSON log spends its time in. It takes plain names, strings and
+// integers in its stride, with its place in a register, and leaves all else to the general methods.
 func (d *jsonDecoder) object(depth int) Value {
 	const widestGuess = 1024
 	a, text, ahead, width := d.arena, d.text, d.stops, 0
@@ -182,6 +182,8 @@ func (d *jsonDecoder) object(depth int) Value {
 		}
 		if end := ahead.skip(at + 1); end < len(text) && text[at] == '"' && text[end] == '"' {
 			f.Value, at = span(KindString, formJSON, text[at+1:end]), end+1
+		} else if end, n := scanDigits(text, at, 0); isWholeNumber(text, at, end) {
+			f.Value, at = Int(n).withJSON(text[at:end]), end
 		} else {
 			d.at = at
 			f.Value = d.value(depth)
@@ -199,6 +201,11 @@ func (d *jsonDecoder) object(depth int) Value {
 		a.lastWidth = min(len(r), widestGuess)
 	}
 	return Map(d.last)
+}
+
+// isWholeNumber reports whether the digits from at to end are an exact integer, and all of a member's value.
+func isWholeNumber(text []byte, at, end int) bool {
+	return end > at && end-at <= maxExactDigits && follows(text, end, ',') && (text[at] != '0' || end == at+1)
 }
 
 // skipBlank skips the one blank that many libraries put after a colon or a comma.

@@ -70,10 +70,24 @@ func (v Value) AppendInspect(dst []byte, a *Arena) []byte {
 	return v.AppendText(dst, a)
 }
 
+var inspectsAsItself = func() (table [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		table[c] = c != '"' && c != '\\' && c != '#'
+	}
+	return table
+}()
+
 func appendInspected(dst, s []byte) []byte {
 	const escaped, letters = "\"\\\n\r\t\f\v\b\a\x1b", `"\nrtfvbae`
 	dst = append(dst, '"')
 	for len(s) > 0 {
+		plain := 0
+		for plain < len(s) && inspectsAsItself[s[plain]] {
+			plain++
+		}
+		if dst, s = append(dst, s[:plain]...), s[plain:]; len(s) == 0 {
+			break
+		}
 		r, size := utf8.DecodeRune(s)
 		switch i := strings.IndexRune(escaped, r); {
 		case i >= 0:
