@@ -184,13 +184,12 @@ func (b *Buffer) runJobs(jobs []job, method compression, desperate bool) {
 	if len(jobs) == 0 {
 		return
 	}
-	var diskErr error
 	if !desperate {
-		diskErr = checkSpace(b.dir, jobs)
+		checkSpace(b.dir, jobs)
 	}
 	share := func(first int) {
 		for i := first; i < len(jobs); i += parallel {
-			if jobs[i].err = diskErr; diskErr == nil {
+			if jobs[i].err == nil {
 				jobs[i].err = b.runJob(&jobs[i], method)
 			}
 		}
@@ -209,23 +208,23 @@ func (b *Buffer) runJobs(jobs []job, method compression, desperate bool) {
 	}
 }
 
-// checkSpace keeps a little of the disk free, for positions, for other programs and for a last spill at a stop.
-func checkSpace(dir string, jobs []job) error {
+// checkSpace fails the jobs that the disk has no room for, the newest first, since positions wait for the oldest.
+// It keeps a little of the disk free, for positions, for other programs and for a last spill at a stop.
+func checkSpace(dir string, jobs []job) {
 	var disk unix.Statfs_t
-	if err := unix.Statfs(dir, &disk); err != nil || disk.Blocks == 0 {
-		return nil //nolint:nilerr // the write will tell
+	if unix.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
+		return // the write will tell
 	}
 	block := uint64(disk.Bsize) //nolint:unconvert,nolintlint // its type differs between systems
-	var needed uint64
-	for _, j := range jobs {
+	free, needed := disk.Bavail*block, min(disk.Blocks*block/50, 128<<20)
+	slices.SortFunc(jobs, func(a, b job) int { return cmp.Compare(a.path, b.path) })
+	for i, j := range jobs {
 		for _, p := range j.pieces {
-			needed += uint64(len(p.frame.data) + len(p.frame.index))
+			if needed += uint64(len(p.frame.data) + len(p.frame.index)); needed > free {
+				jobs[i].err = fmt.Errorf("the disk of %s has only %d KB free", dir, free>>10)
+			}
 		}
 	}
-	if free := disk.Bavail * block; needed > 0 && free < needed+min(disk.Blocks*block/50, 128<<20) {
-		return fmt.Errorf("the disk of %s has only %d KB free", dir, free>>10)
-	}
-	return nil
 }
 
 var frameBuffers = sync.Pool{New: func() any { return new([]byte) }}
