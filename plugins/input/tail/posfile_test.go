@@ -147,7 +147,7 @@ func TestAKillBetweenTheTwoWritesKeepsTheWholeState(t *testing.T) {
 func TestAPosFileHasOneOwner(t *testing.T) {
 	r := newRig(t)
 	err := r.TryStart(source(withPosFile+"@id other\n"+plain) + config(withPosFile+plain))
-	if err == nil || !strings.Contains(err.Error(), "one of its own") {
+	if err == nil || !strings.Contains(err.Error(), "is taken at") {
 		t.Errorf("got %v", err)
 	}
 }
