@@ -68,7 +68,7 @@ func (d *Decoder) lookUp(kind plugin.Kind, s *Section, defaults Defaults) (plugi
 	}
 	var names []string
 	for _, spec := range plugin.All(kind) {
-		if spec.Doc != "" {
+		if spec.Doc != "" && !strings.HasPrefix(spec.Name, "flume_") { // an agent's types are checked by its reader
 			names = append(names, spec.Name)
 		}
 	}

@@ -74,3 +74,15 @@ func TestSecretsAreNeverShown(t *testing.T) {
 		t.Error(shown)
 	}
 }
+
+func TestAnUnknownPluginsHintNamesNoFlumeType(t *testing.T) {
+	for _, name := range []string{"flume_hinted", "hinted"} {
+		plugin.RegisterFilter(name, "Does nothing.", func(plugin.Env, struct{}) (plugin.Filter, error) { return nil, nil })
+	}
+	report, tree := new(config.Report), &config.Section{Name: "filter"}
+	(&fluent.Reader{Report: report}).ReadText(tree, "a.conf", "@type zzz")
+	(&config.Decoder{Report: report}).Plugin(plugin.KindFilter, tree, nil)
+	if shown := report.Sorted()[0].Show(); !strings.Contains(shown, "the filters are hinted") || strings.Contains(shown, "flume") {
+		t.Error(shown)
+	}
+}
