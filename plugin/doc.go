@@ -18,6 +18,7 @@
 //	param:"*"            every other parameter, as []Pair
 //	param:"name.*"       every other parameter that starts with "name.", as []Pair without that prefix
 //	section:"name"       a subsection; may be required
+//	section:"name,again" a second reading of a subsection that another field declares
 //	default:"text"       the value when absent, written as in a configuration
 //	enum:"a,b"           the values allowed
 //	alias:"old"          another name

@@ -18,6 +18,7 @@ type Field struct {
 	Required   bool
 	Secret     bool
 	Numbered   bool
+	Again      bool
 	Alias      string
 	Deprecated string
 	Doc        string
@@ -70,6 +71,7 @@ func declared(sf reflect.StructField, defaults Defaults) (Field, bool) {
 		Required: slices.Contains(options[1:], "required"),
 		Secret:   slices.Contains(options[1:], "secret"),
 		Numbered: slices.Contains(options[1:], "numbered"),
+		Again:    slices.Contains(options[1:], "again"),
 		Alias:    sf.Tag.Get("alias"), Deprecated: sf.Tag.Get("deprecated"), Doc: sf.Tag.Get("doc"),
 	}
 	if enum := sf.Tag.Get("enum"); enum != "" {

@@ -75,7 +75,7 @@ func Settings() []Description {
 
 func paramsOf(t reflect.Type, defaults config.Defaults) (params []Param) {
 	for _, f := range config.Fields(t, defaults) {
-		if f.Doc == "" && f.Deprecated == "" && !f.Required && !f.IsSection {
+		if f.Again || f.Doc == "" && f.Deprecated == "" && !f.Required && !f.IsSection {
 			continue
 		}
 		p := Param{

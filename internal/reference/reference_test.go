@@ -47,6 +47,9 @@ func TestEveryParameterIsDeclaredOnceAndExplained(t *testing.T) {
 	check = func(owner string, fields []config.Field) {
 		seen := map[string]bool{}
 		for _, f := range fields {
+			if f.Again || f.IsSection && f.Doc == "" && strings.Contains(owner, " flume_") { // neither is shown to users
+				continue
+			}
 			name := Param{Name: f.Name, IsSection: f.IsSection, Numbered: f.Numbered}.Spellings()[0]
 			if seen[name] {
 				t.Errorf("%s declares %s twice", owner, name)

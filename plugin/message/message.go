@@ -71,8 +71,8 @@ func Unparsed(b *event.Batch, text []byte, err error) {
 // Parsing holds the parameters of an input that gives each message to a parser. Embed it.
 type Parsing struct {
 	Tag     string         `param:"tag,required" doc:"The tag of the events."`
-	Parser  plugin.Parser  `section:"parse,required"`
-	Extract inject.Extract `section:"extract"`
+	Parser  plugin.Parser  `section:"parse,required" doc:"How messages become events."`
+	Extract inject.Extract `section:"extract" doc:"The fields that hold the tag and the time."`
 	SenderKeys
 	OldHostnameKey *event.Key `param:"source_host_key" deprecated:"use source_hostname_key" doc:"The old name of source_hostname_key."`
 }

@@ -35,8 +35,8 @@ type Config struct {
 	DenyKeepalive bool `param:"deny_keepalive" doc:"Close each connection after its first message."`
 	LingerTimeout *int `param:"linger_timeout" deprecated:"set it in <transport>" doc:"As in <transport>."`
 
-	Transport server.Transport `section:"transport"`
-	Security  *Security        `section:"security"`
+	Transport server.Transport `section:"transport" doc:"With the argument tls, serves TLS."`
+	Security  *Security        `section:"security" doc:"Makes senders prove that they know a shared key."`
 
 	_ plugin.Unneeded `param:"backlog" doc:"The queue of new connections is as long as the system allows."`
 	_ plugin.Unneeded `param:"send_keepalive_packet" doc:"TCP keep-alive probes are always on."`

@@ -21,8 +21,8 @@ type Security struct {
 	UserAuth             bool   `param:"user_auth" doc:"Also demand the name and password of a <user>."`
 	AllowAnonymousSource bool   `param:"allow_anonymous_source" default:"true" doc:"Admit senders that no <client> describes."`
 
-	Users   []User   `section:"user"`
-	Clients []Client `section:"client"`
+	Users   []User   `section:"user" doc:"A user who may send, with user_auth."`
+	Clients []Client `section:"client" doc:"A host or network that may send."`
 }
 
 // User is a <user> section.

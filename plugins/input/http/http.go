@@ -22,8 +22,8 @@ func init() {
 // Config holds the parameters of the http input.
 type Config struct {
 	server.Address `defaults:"port=9880"`
-	Transport      server.Transport `section:"transport"`
-	Parser         plugin.Parser    `section:"parse" defaults:"@type=in_http"`
+	Transport      server.Transport `section:"transport" doc:"With the argument tls, serves HTTPS."`
+	Parser         plugin.Parser    `section:"parse" defaults:"@type=in_http" doc:"How a body becomes events. Without it, the Content-Type decides."`
 
 	BodySizeLimit          plugin.Size   `param:"body_size_limit" default:"32m" doc:"The most bytes in a body. A larger one is answered with 413."`
 	DecompressionSizeLimit plugin.Size   `param:"decompression_size_limit" default:"256m" doc:"The most bytes that a compressed body may unpack to."`

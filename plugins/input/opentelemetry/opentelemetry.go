@@ -28,7 +28,7 @@ const idleTimeout = 2 * time.Minute
 type Config struct {
 	Tag       string           `param:"tag,required" doc:"The tag, in which ${type} stands for logs."`
 	HTTP      HTTP             `section:"http" doc:"Where to listen."`
-	Transport server.Transport `section:"transport"`
+	Transport server.Transport `section:"transport" doc:"With the argument tls, serves HTTPS."`
 
 	_ plugin.Unsupported `section:"grpc" doc:"Use <http>, and set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf for the senders."`
 }

@@ -18,8 +18,8 @@ func init() {
 type Config struct {
 	Tag            string `param:"tag,required" doc:"The start of each tag. The facility and the severity follow, as in TAG.daemon.info."`
 	server.Address `defaults:"port=5140"`
-	Transport      server.Transport `section:"transport" defaults:"@arg=udp"`
-	Parser         plugin.Parser    `section:"parse" defaults:"@type=syslog;with_priority=true"`
+	Transport      server.Transport `section:"transport" defaults:"@arg=udp" doc:"The protocol: udp, tcp or tls."`
+	Parser         plugin.Parser    `section:"parse" defaults:"@type=syslog;with_priority=true" doc:"How messages become events."`
 
 	FrameType string       `param:"frame_type" default:"traditional" enum:"traditional,octet_count" doc:"Whether a message on a connection ends with the delimiter or starts with its length."`
 	Delimiter string       `param:"delimiter" default:"\n" doc:"What ends a message on a connection. The last one needs none."`

@@ -17,8 +17,8 @@ func init() {
 type Config struct {
 	message.Parsing
 	server.Address `defaults:"port=5170"`
-	Transport      server.Transport `section:"transport"`
-	Security       *Security        `section:"security"`
+	Transport      server.Transport `section:"transport" doc:"With the argument tls, serves TLS."`
+	Security       *Security        `section:"security" doc:"Which clients may connect."`
 
 	Delimiter string       `param:"delimiter" default:"\n" doc:"What ends a message. The last one on a connection needs none."`
 	Limit     *plugin.Size `param:"message_length_limit" doc:"The most bytes in a message; a longer one is dropped and counted. The default is 16m."`

@@ -15,7 +15,7 @@ func init() { plugin.RegisterInput("udp", "Takes each UDP datagram as one messag
 type Config struct {
 	message.Parsing
 	server.Address `defaults:"port=5160"`
-	Transport      server.Transport `section:"transport" defaults:"@arg=udp"`
+	Transport      server.Transport `section:"transport" defaults:"@arg=udp" doc:"The options of the socket."`
 
 	RemoveNewline bool         `param:"remove_newline" default:"true" doc:"Remove one line end from each message."`
 	Limit         *plugin.Size `param:"message_length_limit" doc:"The length that a longer datagram is cut to. Without it, none is cut."`

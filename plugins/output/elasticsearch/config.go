@@ -15,7 +15,7 @@ type Common struct {
 	Templates
 	Failures
 
-	Buffer plugin.Buffering `section:"buffer" defaults:"@arg=tag;timekey_use_utc=true"`
+	Buffer plugin.Buffering `section:"buffer" defaults:"@arg=tag;timekey_use_utc=true" doc:"How events are gathered and retried."`
 }
 
 // Connection says where the servers are and how to talk to them.
@@ -95,7 +95,7 @@ type Documents struct {
 	Metadata struct {
 		IncludeChunkID bool      `param:"include_chunk_id" doc:"Add the id of the event's chunk."`
 		ChunkIDKey     event.Key `param:"chunk_id_key" default:"chunk_id" doc:"The field for that id."`
-	} `section:"metadata"`
+	} `section:"metadata" doc:"What to add to each document about its chunk."`
 }
 
 // Templates says what to install before documents are sent.

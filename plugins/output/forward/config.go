@@ -11,9 +11,9 @@ import (
 
 // Config holds the parameters.
 type Config struct {
-	Servers     []Server    `section:"server"`
-	Discoveries []Discovery `section:"service_discovery"`
-	Security    *Security   `section:"security"`
+	Servers     []Server    `section:"server" doc:"A server to send to."`
+	Discoveries []Discovery `section:"service_discovery" doc:"Where to learn of further servers."`
+	Security    *Security   `section:"security" doc:"The shared key to prove to the servers."`
 
 	RequireAck    *bool         `param:"require_ack_response" doc:"Count a chunk as delivered only once the server says so. If this is not stated, acknowledgements are awaited from every server that sends them."`
 	AckTimeout    time.Duration `param:"ack_response_timeout" default:"190s" doc:"How long to wait for an acknowledgement."`
@@ -32,7 +32,7 @@ type Config struct {
 	Heartbeats
 	TLS
 
-	Buffer plugin.Buffering `section:"buffer" defaults:"@arg=tag"`
+	Buffer plugin.Buffering `section:"buffer" defaults:"@arg=tag" doc:"How events are gathered and retried."`
 
 	_ plugin.Unneeded    `param:"ignore_network_errors_at_startup" doc:"Starting never depends on DNS."`
 	_ plugin.Unneeded    `param:"read_interval_msec" doc:"An answer is read when it arrives."`

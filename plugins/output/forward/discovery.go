@@ -20,7 +20,7 @@ import (
 type Discovery struct {
 	Type string `param:"@type,required" enum:"static,file,srv" doc:"Where the servers are listed: in <service> sections, in a file, or in DNS."`
 
-	Services []Server `section:"service"`
+	Services []Server `section:"service" doc:"A server to send to, for the static type."`
 
 	Path string             `param:"path" doc:"For file: a YAML or JSON list of servers, with the fields of <server>. It is read every second. The default is $DEFAULT_SD_FILE_PATH, or else /etc/fluent/sd.yaml."`
 	_    plugin.Unsupported `param:"conf_encoding" default:"utf-8" doc:"Save the file as UTF-8."`

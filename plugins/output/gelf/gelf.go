@@ -28,7 +28,7 @@ type Config struct {
 
 	_ plugin.Unneeded `param:"include_tag_key" doc:"The tag is always sent, as _tag."`
 
-	Buffer plugin.Buffering `section:"buffer"`
+	Buffer plugin.Buffering `section:"buffer" doc:"How events are gathered and retried."`
 }
 
 // A transport delivers the messages of a chunk.

@@ -41,14 +41,14 @@ type Config struct {
 
 	_ plugin.Unneeded `param:"ssl_timeout" doc:"TLS sessions are not resumed, so they need no lifetime."`
 
-	Auth   *Auth            `section:"auth"`
-	Format plugin.Formatter `section:"format" defaults:"@type=json"`
+	Auth   *Auth            `section:"auth" doc:"The credentials for each request."`
+	Format plugin.Formatter `section:"format" defaults:"@type=json" doc:"How each event is written."`
 	// FormatName reads the same section again, for the name that decides the Content-Type.
 	FormatName struct {
 		Type string        `param:"@type" default:"json" doc:"The formatter."`
 		Rest []plugin.Pair `param:"*" doc:"The formatter's parameters."`
-	} `section:"format"`
-	Buffer plugin.Buffering `section:"buffer"`
+	} `section:"format,again"`
+	Buffer plugin.Buffering `section:"buffer" doc:"How events are gathered and retried."`
 }
 
 // Auth is the <auth> section.

@@ -38,7 +38,7 @@ type Config struct {
 	MinVersion tlsconf.Version `param:"min_version" doc:"The lowest version of TLS to use."`
 	Ciphers    tlsconf.Ciphers `param:"ciphers" doc:"The ciphers for versions before 1.3, as an OpenSSL list."`
 
-	Buffer plugin.Buffering `section:"buffer"`
+	Buffer plugin.Buffering `section:"buffer" doc:"How events are gathered and retried."`
 }
 
 // Labels is a <label> section.

@@ -22,7 +22,7 @@ type Config struct {
 	SeverityKeys []event.Key `param:"severity_keys" default:"level,severity" doc:"The first of these fields that holds text also gives the severity."`
 	Resource     plugin.Hash `param:"resource_attributes" doc:"The resource that ordinary events come from, such as service.name:shop."`
 
-	Buffer plugin.Buffering `section:"buffer" defaults:"@arg=tag"`
+	Buffer plugin.Buffering `section:"buffer" defaults:"@arg=tag" doc:"How events are gathered and retried."`
 
 	_ plugin.Unsupported `section:"grpc" doc:"Use <http>; servers take it on port 4318."`
 }
