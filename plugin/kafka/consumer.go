@@ -33,13 +33,6 @@ const (
 	Committed = -3
 )
 
-// Bounds on a consumer's memory: it holds about two fetches from each broker.
-const (
-	fetchSize    = 8 << 20
-	largestFetch = 100 << 20
-	largestBatch = 256 << 20 // once decompressed
-)
-
 // A Consumer is an input. It saves an offset only when the events of all the records before it are safe.
 type Consumer struct {
 	Connection
@@ -147,6 +140,7 @@ func (c *Consumer) consume(ctx context.Context, s *session, stream plugin.Stream
 	defer stream.Wait()
 	for ctx.Err() == nil {
 		fetches := s.client.PollFetches(ctx)
+		s.sizer.adjust(s.client, c.MaxPartitionBytes)
 		fetches.EachError(func(topic string, partition int32, err error) {
 			switch {
 			case errors.Is(err, kerr.UnknownTopicID):
@@ -171,28 +165,14 @@ func (c *Consumer) consume(ctx context.Context, s *session, stream plugin.Stream
 				for records := range slices.Chunk(p.Records, recordsPerPass) {
 					c.Decode(b, records)
 					pass()
+					for _, r := range records {
+						r.Recycle()
+					}
 				}
 			})
 		})
 	}
 	return context.Cause(ctx)
-}
-
-func (c *Consumer) fetchOptions() []kgo.Opt {
-	partitionBytes := within(c.MaxPartitionBytes, 1<<20, 1, largestFetch/2)
-	options := []kgo.Opt{
-		kgo.FetchMaxWait(within(c.MaxWait, 5*time.Second, 10*time.Millisecond, time.Minute)),
-		kgo.FetchMinBytes(int32(within(c.MinBytes, 1, 1, fetchSize))),
-		kgo.FetchMaxPartitionBytes(int32(partitionBytes)),
-		kgo.FetchMaxBytes(int32(max(partitionBytes, fetchSize))),
-		kgo.BrokerMaxReadBytes(largestFetch),
-		kgo.MaxDecompressBatchBytes(largestBatch),
-		kgo.Rack(c.Rack),
-	}
-	if c.ReadCommitted {
-		options = append(options, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
-	}
-	return options
 }
 
 func (c *Consumer) commitInterval() time.Duration {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -78,7 +79,7 @@ func (c *Compression) UnmarshalText(text []byte) error {
 	case "lz4":
 		c.codec = kgo.Lz4Compression()
 	case "zstd":
-		c.codec = kgo.ZstdCompression()
+		c.codec = kgo.ZstdCompression().WithLevel(int(zstd.SpeedFastest))
 	default:
 		return fmt.Errorf("%q must be one of none, gzip, snappy, lz4, zstd", text)
 	}

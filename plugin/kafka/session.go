@@ -23,6 +23,7 @@ type session struct {
 	*Consumer
 	client   *kgo.Client
 	progress *progress
+	sizer    fetchSizer
 
 	life       context.Context // of the tasks
 	stopTasks  context.CancelFunc
@@ -36,7 +37,7 @@ func (c *Consumer) newSession() (_ *session, err error) {
 	s.life, s.stopTasks = context.WithCancel(context.Background())
 	connected, disconnect := context.WithCancel(context.Background())
 	s.disconnect = disconnect
-	options := append(c.fetchOptions(), kgo.WithContext(connected))
+	options := append(c.fetchOptions(&s.sizer), kgo.WithContext(connected))
 	if c.Group == "" {
 		options = append(options, s.assignPartitions())
 	} else {
