@@ -24,7 +24,7 @@ import (
 func init() {
 	for _, name := range []string{"tail-hdfs", "tail-hdfs-gzip"} {
 		agentWorkloads = append(agentWorkloads, agentWorkload{
-			workload{name: name, events: 4_000_000, make: unfiltered(nginxLine), feed: files(1), want: wants(wholeLine)}, startHDFS,
+			workload{name: name, events: 2_000_000, make: unfiltered(nginxLine), feed: files(1), want: wants(wholeLine)}, startHDFS,
 		})
 	}
 }
