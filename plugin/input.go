@@ -45,10 +45,13 @@ type Stream interface {
 }
 
 // A Producer sets b.Tag and adds events to b. It may call pass at any point to
-// send the events so far on their way and reset b; doing so every hundred or so
+// send the events so far on their way and reset b; doing so every [EventsPerPass]
 // keeps the work in the processor's cache. What is left when it returns is
 // passed too, so a producer that frees its input calls pass first.
 type Producer func(b *event.Batch, pass func())
+
+// EventsPerPass is how many events a [Producer] should add before it calls pass.
+const EventsPerPass = 128
 
 // An Ack tells the engine how to acknowledge all the events of one [Producer].
 type Ack struct {

@@ -12,11 +12,11 @@ import (
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/internal/engine"
 	"github.com/runnel-log/runnel/lib/forward"
+	"github.com/runnel-log/runnel/plugin"
 )
 
 const (
 	largestInjection = 64 << 20
-	eventsPerPass    = 128
 )
 
 // Inject puts the events of a Forward message into the pipeline where a source's own go in, and returns once they are safe.
@@ -46,5 +46,5 @@ func inject(e *engine.Engine, r *http.Request) error {
 	if _, err := new(forward.Decoder).Next(data, &message); err != nil {
 		return err
 	}
-	return entrance.Emit(r.Context(), func(b *event.Batch, pass func()) { rules.Unpack(b, &message, eventsPerPass, pass) })
+	return entrance.Emit(r.Context(), func(b *event.Batch, pass func()) { rules.Unpack(b, &message, plugin.EventsPerPass, pass) })
 }

@@ -2,9 +2,6 @@ package flume
 
 import "github.com/runnel-log/runnel/plugin"
 
-// EventsPerPass is how many events a source adds to a batch before it passes them on, so that they stay in the processor's cache.
-const EventsPerPass = 128
-
 // Source holds the parameter that every source has. Embed it.
 type Source struct {
 	Tag string `param:"tag" default:"flume" doc:"The tag of the events. In an agent's file it is flume.AGENT.SOURCE."`

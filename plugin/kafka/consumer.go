@@ -134,7 +134,6 @@ func (c *Consumer) Close() error {
 
 // consume returns when ctx ends, or when records must be fetched anew.
 func (c *Consumer) consume(ctx context.Context, s *session, stream plugin.Stream) error {
-	const recordsPerPass = 128 // they then stay in the processor's cache
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	defer stream.Wait()
@@ -162,7 +161,7 @@ func (c *Consumer) consume(ctx context.Context, s *session, stream plugin.Stream
 				}
 			}}
 			stream.Go(ack, func(b *event.Batch, pass func()) {
-				for records := range slices.Chunk(p.Records, recordsPerPass) {
+				for records := range slices.Chunk(p.Records, plugin.EventsPerPass) {
 					c.Decode(b, records)
 					pass()
 					for _, r := range records {

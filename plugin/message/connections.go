@@ -182,7 +182,7 @@ func (j *job) decode(b *event.Batch, pass func()) {
 	b.Tag = decoding.Tag
 	for _, m := range j.messages {
 		decoding.Decode(b, j.data[m.start:m.end:m.end], &j.reader.from)
-		if len(b.Events) >= eventsPerPass {
+		if len(b.Events) >= plugin.EventsPerPass {
 			pass()
 		}
 	}

@@ -12,9 +12,6 @@ import (
 	"github.com/runnel-log/runnel/plugin/server"
 )
 
-// eventsPerPass keeps a batch within the processor's cache.
-const eventsPerPass = 128
-
 // unrepeatable is how all these events are acknowledged: to nobody.
 var unrepeatable = plugin.Ack{Source: plugin.Unrepeatable}
 

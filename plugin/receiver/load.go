@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	batchEvents     = 128
 	maxLoadMessages = 2048
 	// partSize is how much of a large message one core works on.
 	partSize = 256 << 10
@@ -56,7 +55,7 @@ func (l *load) produce(b *event.Batch, pass func()) {
 	defer l.release()
 	l.batch, l.pass = b, pass
 	for i := range l.messages {
-		l.session.Rules.Unpack(b, &l.messages[i], batchEvents, l.flushFunc)
+		l.session.Rules.Unpack(b, &l.messages[i], plugin.EventsPerPass, l.flushFunc)
 	}
 	l.flush()
 }

@@ -114,7 +114,7 @@ func (c *connection) produce(b *event.Batch, pass func()) {
 		if a := b.Arena; !c.wide.IsUTF8() && len(body) > 0 {
 			body = a.Keep(append(append(a.Scratch(), c.mark...), flume.Recode(a, body, flume.UTF8, c.wide)...))
 		}
-		if flume.NoteCopy(flume.Add(b, body, headers), len(headers)); len(b.Events) >= flume.EventsPerPass {
+		if flume.NoteCopy(flume.Add(b, body, headers), len(headers)); len(b.Events) >= plugin.EventsPerPass {
 			pass()
 		}
 	})

@@ -138,7 +138,7 @@ func (c *connection) produce(b *event.Batch, pass func()) {
 			return
 		}
 		flume.Add(b, body, nil)
-		if c.lines = c.lines[end:]; len(b.Events) >= flume.EventsPerPass {
+		if c.lines = c.lines[end:]; len(b.Events) >= plugin.EventsPerPass {
 			pass()
 		}
 	}

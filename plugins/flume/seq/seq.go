@@ -45,7 +45,7 @@ func (s *source) Run(ctx context.Context, out plugin.Emitter) {
 }
 
 func (s *source) produce(b *event.Batch, _ func()) {
-	for b.Tag = s.tag; s.next < s.total && len(b.Events) < flume.EventsPerPass; s.next++ {
+	for b.Tag = s.tag; s.next < s.total && len(b.Events) < plugin.EventsPerPass; s.next++ {
 		flume.Add(b, flume.Number(b.Arena, s.next).Bytes(), nil)
 	}
 }

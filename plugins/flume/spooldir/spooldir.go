@@ -186,7 +186,7 @@ func (s *source) emit(ctx context.Context, stream plugin.Stream, r *reading, d d
 			defer blk.recycle()
 			b.Tag = s.Tag
 			d.split(b, blk, func(body []byte) {
-				if flume.Add(b, body, headers); len(b.Events) >= flume.EventsPerPass {
+				if flume.Add(b, body, headers); len(b.Events) >= plugin.EventsPerPass {
 					pass()
 				}
 			})

@@ -12,10 +12,6 @@ import (
 	"github.com/runnel-log/runnel/plugin"
 )
 
-// eventsPerPass bounds the memory of a large request. Until so many events are
-// ready nothing has left, and so the request can still be refused as a whole.
-const eventsPerPass = 128
-
 const blanks = " \t\r\n"
 
 var errNotObject = errors.New("a record must be an object")
@@ -264,7 +260,7 @@ func (l *load) refuse(err error) {
 // proceed passes the events on when there are enough, and reports whether to read further.
 func (l *load) proceed() bool {
 	switch {
-	case l.refusal != nil, len(l.batch.Events) < eventsPerPass:
+	case l.refusal != nil, len(l.batch.Events) < plugin.EventsPerPass:
 	case l.accepted:
 		l.pass()
 		l.passed = true

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin"
 )
 
 // decode returns the records of a body as JSON, how many pieces failed alone, and why it was refused.
@@ -20,7 +21,7 @@ func decode(t testing.TB, contentType, body string) (records []string, failed in
 	l.form.time = nil
 	b := event.NewBatch()
 	pass := func() {
-		if len(b.Events) > eventsPerPass {
+		if len(b.Events) > plugin.EventsPerPass {
 			t.Fatalf("a batch has %d events", len(b.Events))
 		}
 		for i := range b.Events {
@@ -101,7 +102,7 @@ func TestEveryEncodingGivesTheSameRecords(t *testing.T) {
 	for range 50 {
 		var want []string
 		var values []event.Value
-		for n := range 1 + random.IntN(3*eventsPerPass) {
+		for n := range 1 + random.IntN(3*plugin.EventsPerPass) {
 			want = append(want, fmt.Sprintf(`{"n":%d,"text":"%s","list":[{}]}`, n, strings.Repeat("],", random.IntN(9))))
 			v, _ := event.ParseJSON(a, []byte(want[n]))
 			values = append(values, v)

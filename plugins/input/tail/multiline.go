@@ -57,7 +57,7 @@ func (r *fileReader) addByFirstLine(b *event.Batch, text []byte) int {
 	} else if done > 0 {
 		r.addUnparsed(b, chomp(text[:done]), errNoFirstLine)
 	}
-	for n := 0; n < eventsPerPass && done < len(text); n++ {
+	for n := 0; n < plugin.EventsPerPass && done < len(text); n++ {
 		end := done + len(firstLine(text[done:]))
 		end += r.untilFirstLine(text[end:])
 		r.add(b, text[done:end])

@@ -11,9 +11,6 @@ import (
 	"github.com/runnel-log/runnel/plugin/follow"
 )
 
-// eventsPerPass keeps a batch within the processor's cache.
-const eventsPerPass = 128
-
 var (
 	errUnfinished  = errors.New("the file was rotated or deleted before its last line had a newline")
 	errNoFirstLine = errors.New("these lines follow no line that matches format_firstline")
@@ -80,7 +77,7 @@ func (r *fileReader) consume(b *event.Batch, pass func(), c follow.Chunk) {
 			length = r.addByMatch(b, text)
 		}
 		r.complete(b, b.Events[first:])
-		if text = text[length:]; len(b.Events) >= eventsPerPass || len(text) == 0 {
+		if text = text[length:]; len(b.Events) >= plugin.EventsPerPass || len(text) == 0 {
 			pass()
 		}
 	}
@@ -115,7 +112,7 @@ func (r *fileReader) withoutLongLines(raw []byte) []byte {
 // addLines parses one pass's worth of lines, and returns their length.
 func (r *fileReader) addLines(b *event.Batch, text []byte) int {
 	done := 0
-	for n := 0; n < eventsPerPass && done < len(text); n++ {
+	for n := 0; n < plugin.EventsPerPass && done < len(text); n++ {
 		line := firstLine(text[done:])
 		r.add(b, line)
 		done += len(line)
