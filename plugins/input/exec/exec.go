@@ -3,6 +3,7 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -19,6 +20,7 @@ func init() {
 type Config struct {
 	Command     string          `param:"command,required" doc:"The command, for /bin/sh."`
 	RunInterval time.Duration   `param:"run_interval" doc:"Run it each time this much has passed. Without it, the command runs once, at the start."`
+	Timeout     time.Duration   `param:"command_timeout" doc:"How long a run may take before the command is ended. Without it, there is no limit."`
 	ConnectMode string          `param:"connect_mode" default:"read" enum:"read,read_with_stderr" doc:"Whether standard error is read as output too, rather than logged at the debug level."`
 	Encoding    charset.Charset `param:"encoding" doc:"The encoding of the output, which is converted to UTF-8. By default its bytes stay as they are."`
 	child.Events
@@ -62,6 +64,11 @@ func (in *input) Run(ctx context.Context, out plugin.Emitter) {
 }
 
 func (in *input) runOnce(ctx context.Context, stream plugin.Stream) {
+	if in.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, in.Timeout)
+		defer cancel()
+	}
 	process, err := child.Command{
 		Line: in.Command, Output: true, MergeStderr: in.ConnectMode == "read_with_stderr",
 		Log: in.log, StderrLevel: slog.LevelDebug,
@@ -71,7 +78,10 @@ func (in *input) runOnce(ctx context.Context, stream plugin.Stream) {
 		in.Emit(stream, in.Encoding.Reader(process.Output()))
 		err = process.Wait()
 	}
-	if err != nil && ctx.Err() == nil {
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		in.log.Warn("the command took too long and was ended", "command_timeout", in.Timeout)
+	case err != nil && ctx.Err() == nil:
 		in.log.Warn("the command failed", "error", err)
 	}
 }

@@ -95,3 +95,8 @@ func TestATagIsRequired(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestACommandThatOutlastsItsTimeoutIsEnded(t *testing.T) {
+	c := run(t, "tag t|keys a|command sleep 1000|command_timeout 0.05", "")
+	c.Until("the command is ended", func() bool { return strings.Contains(c.Log(), "took too long") })
+}

@@ -4,6 +4,7 @@ package monitoragent
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"net"
 	"net/http"
@@ -29,6 +30,8 @@ type Config struct {
 	IncludeConfig bool          `param:"include_config" doc:"Show each plugin's parameters, with secrets masked."`
 	IncludeRetry  bool          `param:"include_retry" doc:"Show the state of retries."`
 
+	Transport server.Transport `section:"transport" doc:"With the argument tls, serves HTTPS."`
+
 	_ plugin.Unneeded `param:"include_debug_info" doc:"There are no Ruby objects to show."`
 }
 
@@ -36,6 +39,9 @@ type Config struct {
 func New(env plugin.Env, c Config) (plugin.Input, error) {
 	if c.EmitInterval <= 0 {
 		return nil, plugin.Invalid("emit_interval", "must be above 0")
+	}
+	if c.Transport.Protocol == "udp" {
+		return nil, plugin.Invalid("transport", "this input takes tcp or tls, not udp")
 	}
 	return &input{Config: c, env: env}, nil
 }
@@ -47,7 +53,16 @@ type input struct {
 }
 
 func (in *input) Open() (err error) {
+	var secure *tls.Config
+	if in.Transport.Protocol == "tls" {
+		if secure, err = in.Transport.Open(in.env); err != nil {
+			return err
+		}
+	}
 	in.listener, err = in.env.Listen("tcp", net.JoinHostPort(in.Bind, strconv.Itoa(in.Port)))
+	if err == nil && secure != nil {
+		in.listener = tls.NewListener(in.listener, secure)
+	}
 	return err
 }
 

@@ -1,6 +1,7 @@
 package monitoragent_test
 
 import (
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
@@ -101,4 +102,18 @@ func TestFiguresAsEvents(t *testing.T) {
 	c.Until("the output's figures are an event", func() bool {
 		return strings.Contains(strings.Join(plugintest.Records(c.Captured()), ""), `"buffered_records":2`)
 	})
+}
+
+func TestTransportTLSServesHTTPS(t *testing.T) {
+	port := plugintest.FreePort(t)
+	plugintest.Start(t, fmt.Sprintf("<source>\n@type monitor_agent\nbind 127.0.0.1\nport %d\n<transport tls>\ninsecure true\n</transport>\n</source>", port))
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
+	response, err := client.Get(fmt.Sprint("https://127.0.0.1:", port, "/api/plugins.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if body, _ := io.ReadAll(response.Body); !strings.Contains(string(body), `"monitor_agent"`) {
+		t.Errorf("got %s", body)
+	}
 }

@@ -36,6 +36,7 @@ type Config struct {
 
 	_ plugin.Unneeded    `param:"ignore_network_errors_at_startup" doc:"Starting never depends on DNS."`
 	_ plugin.Unneeded    `param:"read_interval_msec" doc:"An answer is read when it arrives."`
+	_ plugin.Unneeded    `param:"send_keepalive_packet" doc:"TCP keep-alive is always on."`
 	_ plugin.Unneeded    `param:"read_length" doc:"An answer is read whole."`
 	_ plugin.Unsupported `param:"host" doc:"Put it in a <server> section."`
 	_ plugin.Unsupported `param:"port" doc:"Put it in a <server> section."`
