@@ -29,6 +29,13 @@ var digestFunctions = []method{
 	{"base64digest", args1, func(c call) Value { return c.base64(base64.StdEncoding, c.keep(c.digest()).bytes()) }},
 }
 
+// namedDigestFunctions take the name of a hash first. What new returns serves as that name for an HMAC.
+var namedDigestFunctions = []method{
+	{"new", args1, func(c call) Value { return c.str(c.text(0)) }},
+	{"digest", args2, func(c call) Value { return c.keep(c.sum(c.text(0), c.text(1))) }},
+	{"hexdigest", args2, func(c call) Value { return c.hex(c.keep(c.sum(c.text(0), c.text(1))).bytes()) }},
+}
+
 var hmacFunctions = []method{
 	{"digest", args3, func(c call) Value { return c.keep(c.hmac()) }},
 	{"hexdigest", args3, func(c call) Value { return c.hex(c.keep(c.hmac()).bytes()) }},
@@ -51,11 +58,14 @@ func (m *machine) algorithm(name string) func() hash.Hash {
 }
 
 func (c *call) digest() []byte {
-	name := text(c.self.obj.extra.(*class).name).bytes()
-	h := cached(c.machine, formDigest, name, func(name string) hash.Hash { return c.algorithm(name)() })
+	return c.sum(text(c.self.obj.extra.(*class).name).bytes(), c.text(0))
+}
+
+func (m *machine) sum(algorithm, data []byte) []byte {
+	h := cached(m, formDigest, algorithm, func(name string) hash.Hash { return m.algorithm(name)() })
 	h.Reset()
-	h.Write(c.text(0))
-	return h.Sum(c.arena.Scratch())
+	h.Write(data)
+	return h.Sum(m.arena.Scratch())
 }
 
 func (c *call) hmac() []byte {

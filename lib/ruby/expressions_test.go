@@ -43,3 +43,11 @@ func TestExpressionsGiveWhatRubyGave(t *testing.T) {
 		}
 	}
 }
+
+// Ruby 3.4 cannot record these: Yajl is a gem, and URI lost its own escapes in Ruby 3.
+func TestSpellingsFromTdAgent(t *testing.T) {
+	const src = `[URI.decode("a%20b+c"), URI.escape("a b/é"), Yajl::Encoder.encode(Yajl::Parser.parse("[1, null]"))]`
+	if got, err := inspect(t, src); got != `["a b+c", "a%20b/%C3%A9", "[1,null]"]` {
+		t.Error(got, err)
+	}
+}

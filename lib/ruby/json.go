@@ -34,6 +34,10 @@ var yajlFunctions = []method{
 	{"dump", args1, func(c call) Value { return c.toJSON(c.args[0]) }},
 }
 
+var yajlParserFunctions = []method{{"parse", args1, parseJSON}}
+
+var yajlEncoderFunctions = []method{{"encode", args1, func(c call) Value { return c.toJSON(c.args[0]) }}}
+
 func (m *machine) toJSON(v Value) Value {
 	return m.keep(m.export(v, 0).AppendJSON(m.arena.Scratch(), m.arena))
 }

@@ -51,7 +51,7 @@ func definitions() []definition {
 		{dateClass, tables(dateMethods, momentMethods), dateFunctions},
 		{dateTimeClass, tables(dateTimeMethods, clockMethods), dateTimeFunctions},
 		{eventTimeClass, tables(eventTimeMethods), eventTimeFunctions},
-		{uriClass, tables(uriMethods), uriFunctions},
+		{uriClass, tables(uriMethods), slices.Concat(uriFunctions, uriParserFunctions)},
 		{ipAddrClass, tables(ipAddrMethods), ipAddrFunctions},
 		{fileClass, tables(fileMethods), fileFunctions},
 		{exceptionClass, tables(exceptionMethods), exceptionFunctions},
@@ -65,6 +65,7 @@ func definitions() []definition {
 		module("IO", ioFunctions),
 		module("JSON", jsonFunctions),
 		module("Math", mathFunctions),
+		module("OpenSSL::Digest", namedDigestFunctions),
 		module("OpenSSL::HMAC", hmacFunctions),
 		module("Process", processFunctions),
 		module("Random", randomFunctions),
@@ -72,6 +73,8 @@ func definitions() []definition {
 		module("Socket", socketFunctions),
 		module("URI::DEFAULT_PARSER", uriParserFunctions),
 		module("Yajl", yajlFunctions),
+		module("Yajl::Encoder", yajlEncoderFunctions),
+		module("Yajl::Parser", yajlParserFunctions),
 		module("Zlib", zlibFunctions),
 	}
 	for _, a := range algorithms {
@@ -86,7 +89,9 @@ var standardLibrary = sync.OnceValue(func() *library {
 		"Float::MAX": float(math.MaxFloat64), "Math::PI": float(math.Pi), "Math::E": float(math.E),
 		"Regexp::IGNORECASE": integer(1), "Regexp::EXTENDED": integer(2), "Regexp::MULTILINE": integer(4),
 		"Encoding::UTF_8": text("UTF-8"), "Encoding::BINARY": text("BINARY"), "Encoding::ASCII_8BIT": text("BINARY"),
-		"Encoding::US_ASCII": text("US-ASCII"), "Encoding::ISO_8859_1": text("ISO-8859-1"),
+		"Encoding::US_ASCII": text("US-ASCII"), "Encoding::ISO_8859_1": text("ISO-8859-1"), "Encoding::Windows_1252": text("Windows-1252"),
+		"Encoding::Shift_JIS": text("Shift_JIS"), "Encoding::Windows_31J": text("Windows-31J"), "Encoding::EUC_JP": text("EUC-JP"),
+		"Encoding::UTF_16LE": text("UTF-16LE"), "Encoding::UTF_16BE": text("UTF-16BE"),
 	}}
 	tables := map[*class][][]method{}
 	for _, c := range exceptionClasses {

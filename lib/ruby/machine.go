@@ -231,6 +231,7 @@ type cacheKey struct {
 // The forms of a cacheKey. A regexp's form is its flags.
 const (
 	formStrftime = -1 - iota
+	formDateStrftime
 	formISO8601
 	formStrptime
 	formZone

@@ -25,7 +25,7 @@ func (c *call) time() time.Time { return c.self.obj.time }
 
 // momentMethods are those that Time, Date and DateTime share.
 var momentMethods = []method{
-	{"strftime", args1, func(c call) Value { return c.strftime(c.time(), c.text(0)) }},
+	{"strftime", args1, strftime},
 	{"year", args0, func(c call) Value { return integer(c.time().Year()) }},
 	{"month mon", args0, func(c call) Value { return integer(int(c.time().Month())) }},
 	{"day mday", args0, func(c call) Value { return integer(c.time().Day()) }},
@@ -141,9 +141,19 @@ func floatSeconds(sec int64, nsec int) float64 {
 	return float64(sec*1e9+int64(nsec)) / 1e9
 }
 
+func strftime(c call) Value {
+	if kind := c.self.kind(); kind == kindDate || kind == kindDateTime {
+		return c.laidOut(c.time(), cached(c.machine, formDateStrftime, c.text(0), timefmt.NewDateLayout))
+	}
+	return c.strftime(c.time(), c.text(0))
+}
+
 func (m *machine) strftime(t time.Time, format []byte) Value {
-	layout := cached(m, formStrftime, format, timefmt.NewLayout)
-	m.fits(len(format) * timefmt.MaxWidth)
+	return m.laidOut(t, cached(m, formStrftime, format, timefmt.NewLayout))
+}
+
+func (m *machine) laidOut(t time.Time, layout *timefmt.Layout) Value {
+	m.fits(len(layout.String()) * timefmt.MaxWidth)
 	return m.keep(layout.Append(m.arena.Scratch(), t))
 }
 

@@ -78,9 +78,10 @@ var uriFunctions = []method{
 	}},
 }
 
+// uriParserFunctions are also URI's own, as they were in the Ruby 2 of td-agent.
 var uriParserFunctions = []method{
-	{"escape", args1, func(c call) Value { return c.percentEncoded(c.text(0), "-_.!~*'();/?:@&=+$,[]", false) }},
-	{"unescape", args1, func(c call) Value { return c.percentDecoded(c.text(0), false, false) }},
+	{"escape encode", args1, func(c call) Value { return c.percentEncoded(c.text(0), "-_.!~*'();/?:@&=+$,[]", false) }},
+	{"unescape decode", args1, func(c call) Value { return c.percentDecoded(c.text(0), false, false) }},
 }
 
 func (m *machine) formEncoded(v Value) Value { return m.percentEncoded(m.toText(v), "*-._", true) }

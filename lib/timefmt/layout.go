@@ -31,6 +31,8 @@ type directive struct {
 	parts  []directive // what a verb such as %F stands for
 }
 
+const timeVerbs = "aAbBcCdDeFgGhHIjklLmMnNpPrRsStTuUvVwWxXyYzZ%"
+
 // verbISOZone is the zone as Time#iso8601 writes it. No format can spell it.
 const verbISOZone = 1
 
@@ -38,6 +40,7 @@ const verbISOZone = 1
 var shorthands = [256]string{
 	'c': "%a %b %e %H:%M:%S %Y", 'D': "%m/%d/%y", 'x': "%m/%d/%y", 'F': "%Y-%m-%d",
 	'T': "%H:%M:%S", 'X': "%H:%M:%S", 'R': "%H:%M", 'r': "%I:%M:%S %p", 'v': "%e-%^b-%4Y",
+	'+': "%a %b %e %H:%M:%S %Z %Y",
 }
 
 // The verbs that may follow the modifiers E and O, which change nothing.
@@ -48,7 +51,12 @@ const (
 
 // NewLayout compiles format. As in Ruby, an unknown directive stands for itself.
 func NewLayout(format string) *Layout {
-	return &Layout{format: format, directives: compileLayout(format)}
+	return &Layout{format: format, directives: compileLayout(format, timeVerbs)}
+}
+
+// NewDateLayout is NewLayout for Ruby's Date and DateTime, which also know %Q and %+.
+func NewDateLayout(format string) *Layout {
+	return &Layout{format: format, directives: compileLayout(format, timeVerbs+"Q+")}
 }
 
 // ISO8601 returns the layout of Ruby's Time#iso8601, with the given digits of fraction.
@@ -71,14 +79,14 @@ func (l *Layout) WithoutZoneName() *Layout {
 // String returns the format.
 func (l *Layout) String() string { return l.format }
 
-func compileLayout(format string) (directives []directive) {
+func compileLayout(format, verbs string) (directives []directive) {
 	plain := 0 // where the text that is not yet in a directive starts
 	for at := 0; at < len(format); {
 		if format[at] != '%' {
 			at++
 			continue
 		}
-		d, size := readDirective(format[at:])
+		d, size := readDirective(format[at:], verbs)
 		if d.verb != 0 {
 			d.before, plain = format[plain:at], at+size
 			directives = append(directives, d)
@@ -92,8 +100,7 @@ func compileLayout(format string) (directives []directive) {
 }
 
 // readDirective reads the directive that text starts with. If it is unknown, the verb is 0.
-func readDirective(text string) (d directive, size int) {
-	const verbs = "aAbBcCdDeFgGhHIjklLmMnNpPrRsStTuUvVwWxXyYzZ%"
+func readDirective(text, verbs string) (d directive, size int) {
 	for at := 1; at < len(text); at++ {
 		switch c, rest := text[at], text[at+1:]; {
 		case c == '-':
@@ -121,7 +128,7 @@ func readDirective(text string) (d directive, size int) {
 			at += d.colons - 1
 		case c == 'E' && startsWithOneOf(rest, verbsAfterE), c == 'O' && startsWithOneOf(rest, verbsAfterO):
 		case strings.IndexByte(verbs, c) >= 0:
-			d.verb, d.parts = c, compileLayout(shorthands[c])
+			d.verb, d.parts = c, compileLayout(shorthands[c], verbs)
 			return d, at + 1
 		default:
 			return directive{}, at

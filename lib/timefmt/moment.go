@@ -64,7 +64,7 @@ func (m *moment) append(dst []byte, d *directive) []byte {
 		return m.appendOffset(dst, d)
 	case 'z':
 		return m.appendOffset(dst, d)
-	case 'c', 'D', 'F', 'r', 'R', 'T', 'v', 'x', 'X':
+	case 'c', 'D', 'F', 'r', 'R', 'T', 'v', 'x', 'X', '+':
 		return m.appendParts(dst, d)
 	case 'a', 'A', 'b', 'B', 'h', 'p', 'P', 'Z', 'n', 't', '%':
 		return m.appendWord(dst, d)
@@ -92,6 +92,8 @@ func (m *moment) appendRareNumber(dst []byte, d *directive) []byte {
 		n, pad = (m.hour+11)%12+1, ' '
 	case 's':
 		n, width = int(m.unix), 1
+	case 'Q':
+		n, width = int(m.unix)*1000+int(m.nsec/1e6), 1
 	case 'u':
 		n, width = (weekday+6)%7+1, 1
 	case 'w':

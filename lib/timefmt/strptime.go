@@ -181,8 +181,6 @@ func (p *pattern) addVerb(verb byte, crowded bool) bool {
 		p.addPlain("%")
 	case 'v':
 		p.compileRuby("%e-%b-%Y")
-	case '+':
-		p.compileRuby("%a %b %e %H:%M:%S %Z %Y")
 	default:
 		if numberSteps[verb].width > 0 {
 			p.add(numberSteps[verb])
