@@ -45,6 +45,16 @@ func TestMessageSurvivesItsChunk(t *testing.T) {
 	}
 }
 
+func TestValueWithinItsRecord(t *testing.T) {
+	w := window{memory: event.NewBatch()}
+	for _, body := range []string{"", "\xff\x00", strings.Repeat("x", 70_000)} {
+		record := event.Record{{Key: event.NewKey("message"), Value: event.Bytes([]byte(body))}, {Key: event.NewKey("more")}}
+		if o, err := w.add(record.AppendMessagePack(StartRecord(nil), w.memory.Arena), "", time.Time{}); err != nil || o.record.Value == nil || string(o.record.Value) != body {
+			t.Errorf("%.20q became %.20q, %v", body, o.record.Value, err)
+		}
+	}
+}
+
 func TestWindowDoesNotAllocate(t *testing.T) {
 	w, message := window{memory: event.NewBatch()}, sampleMessage()
 	if n := testing.AllocsPerRun(10, func() {
@@ -153,7 +163,7 @@ func FuzzParsers(f *testing.F) {
 	f.Add([]byte(`/* c */ KafkaClient { m required a="b\"" c='d'; }; // e`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		w := window{memory: event.NewBatch()}
-		if o, err := w.add(data, "", time.Time{}); err == nil && !bytes.HasSuffix(data, o.record.Value) {
+		if o, err := w.add(data, "", time.Time{}); err == nil && !bytes.Contains(data, o.record.Value) {
 			t.Errorf("the value is %q", o.record.Value)
 		}
 		if r, _ := ParseLTSV(w.memory.Arena, data); len(r) > bytes.Count(data, []byte("\t"))+1 {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/tinylib/msgp/msgp"
 )
 
 // A message is stored in a chunk as any number of parts, each a kind, a length and bytes; then
@@ -18,6 +20,7 @@ const (
 	partTimestamp
 	partHeaderName
 	partHeaderValue
+	partRecord // in place of partValue
 )
 
 func appendPart[T string | []byte](dst []byte, kind byte, content T) []byte {
@@ -56,6 +59,20 @@ func AppendHeader(dst []byte, name string, value []byte) []byte {
 // StartValue ends the parts of a message. All that is appended after it is the value.
 func StartValue(dst []byte) []byte { return append(dst, partValue) }
 
+// StartRecord is StartValue for a value that is the first field of its event's record, and a string. Append
+// the record as MessagePack: the chunk then needs no second copy in order to give the event back.
+func StartRecord(dst []byte) []byte { return append(dst, partRecord) }
+
+func firstField(record []byte) (value []byte, err error) {
+	if _, record, err = msgp.ReadMapHeaderBytes(record); err == nil {
+		_, record, err = msgp.ReadStringZC(record)
+	}
+	if err == nil {
+		value, _, err = msgp.ReadStringZC(record)
+	}
+	return value, err
+}
+
 var errMalformed = errors.New("the buffered message is malformed")
 
 // cutPart splits the first part off a message.
@@ -63,8 +80,12 @@ func cutPart(message []byte) (kind byte, content, rest []byte, err error) {
 	if len(message) == 0 {
 		return 0, nil, nil, errMalformed
 	}
-	if kind, rest = message[0], message[1:]; kind == partValue {
+	switch kind, rest = message[0], message[1:]; kind {
+	case partValue:
 		return kind, rest, nil, nil
+	case partRecord:
+		content, err = firstField(rest)
+		return partValue, content, nil, err
 	}
 	size, n := binary.Uvarint(rest)
 	if n <= 0 || size > uint64(len(rest)-n) || (kind == partPartition || kind == partTimestamp) && size != 8 {

@@ -109,12 +109,15 @@ func (s *sink) Encode(w *plugin.Encoder, e *event.Event) (err error) {
 			dst = kafka.AppendHeader(dst, s.Headers[i].Value, value.Bytes())
 		}
 	}
-	if dst = kafka.StartValue(dst); s.WholeEvents {
-		dst = avro.AppendEvent(dst, e.Arena(), headers, flume.Body(e))
-	} else {
-		dst = append(dst, flume.Body(e)...)
+	switch r := e.Record(); {
+	case bool(s.WholeEvents):
+		w.Bytes = avro.AppendEvent(kafka.StartValue(dst), e.Arena(), headers, flume.Body(e))
+	case len(r) > 0 && r[0].Key.Equal(flume.BodyKey) && r[0].Value.Kind() == event.KindString:
+		w.Bytes = kafka.StartRecord(dst)
+		w.MessagePack(r)
+	default:
+		w.Bytes = append(kafka.StartValue(dst), flume.Body(e)...)
 	}
-	w.Bytes = dst
 	return nil
 }
 
