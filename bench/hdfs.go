@@ -3,7 +3,6 @@
 package main
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,11 +21,9 @@ import (
 )
 
 func init() {
-	for _, name := range []string{"tail-hdfs", "tail-hdfs-gzip"} {
-		agentWorkloads = append(agentWorkloads, agentWorkload{
-			workload{name: name, events: 2_000_000, make: unfiltered(nginxLine), feed: files(1), want: wants(wholeLine)}, startHDFS,
-		})
-	}
+	agentWorkloads = append(agentWorkloads, agentWorkload{
+		workload{name: "tail-hdfs", events: 1_000_000, make: unfiltered(nginxLine), feed: files(1), want: wants(wholeLine)}, startHDFS,
+	})
 }
 
 func wholeLine(_ int, event []byte) string { return strings.TrimSuffix(string(event), "\n") }
@@ -135,13 +132,8 @@ func (h *hdfsCluster) tally(t *tally, dir string, seen map[string]bool) {
 			h.tally(t, file, seen)
 		case !seen[file] && path.Ext(file) != ".tmp":
 			seen[file] = true
-			check(h.call(http.MethodGet, file, "OPEN", func(r io.Reader) (err error) {
-				if path.Ext(file) == ".gz" {
-					r, err = gzip.NewReader(r)
-				}
-				if err == nil {
-					_, err = io.Copy(&stream{tally: t}, r)
-				}
+			check(h.call(http.MethodGet, file, "OPEN", func(r io.Reader) error {
+				_, err := io.Copy(&stream{tally: t}, r)
 				return err
 			}))
 		}
