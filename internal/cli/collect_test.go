@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -140,4 +141,21 @@ endpoint http://127.0.0.1:%d/
 		t.Errorf("%d warnings", lines)
 	}
 	u.expect("dead-letters list", 0, "no dead letters")
+}
+
+func TestStatedModesHoldUnderAnyUmask(t *testing.T) {
+	u := newUser(t, "<system>\numask 077\nfile_permission 0664\ndir_permission 0775\n</system>\n"+tailing("none")+
+		"<source>\n@type exec\ncommand umask\ntag app\nformat none\n</source>\n<source>\n@type unix\npath run/s\n</source>\n"+
+		"<match app>\n@type file\npath out/app\nappend true\n<buffer []>\nflush_mode immediate\n</buffer>\n</match>\n")
+	daemon := u.command("-o", "log/own")
+	u.must(daemon.Start())
+	defer func() { u.must(errors.Join(daemon.Process.Signal(syscall.SIGTERM), daemon.Wait())) }()
+	u.await("log/own", "is now running")
+	u.await("out/app.log", "077")
+	for name, want := range map[string]os.FileMode{"log": 0o775, "log/own": 0o664, "out": 0o775, "out/app.log": 0o664, "run": 0o775, "in.pos": 0o664} {
+		info, err := os.Stat(filepath.Join(u.dir, name))
+		if u.must(err); info.Mode().Perm() != want {
+			t.Errorf("%s has the mode %o", name, info.Mode().Perm())
+		}
+	}
 }

@@ -88,6 +88,8 @@ func (c *collector) settleIn(system engine.System) (removePidFile func(), err er
 			return nil, usagef("--umask takes an octal mode such as 0022, not %q", f.umask)
 		}
 		syscall.Umask(int(mask))
+	} else if system.Umask != nil {
+		syscall.Umask(int(*system.Umask))
 	}
 	removePidFile = func() {}
 	if f.pidFile != "" {

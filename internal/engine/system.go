@@ -9,17 +9,18 @@ import (
 
 // System is the <system> section.
 type System struct {
-	Workers          int               `param:"workers" default:"1" doc:"How many <worker> scopes there are. runnel is one process and uses every core whatever this is."`
-	RootDir          string            `param:"root_dir" doc:"The state folder is runnel/ in here."`
-	ProcessName      string            `param:"process_name" doc:"Shown by ps, as worker:NAME."`
-	RPCEndpoint      string            `param:"rpc_endpoint" doc:"The host and port of Fluentd's HTTP RPC."`
-	EnableGetDump    bool              `param:"enable_get_dump" doc:"Serve /api/config.getDump, with secrets masked."`
-	FilePermission   plugin.Permission `param:"file_permission" default:"0644" doc:"The mode of new output files."`
-	DirPermission    plugin.Permission `param:"dir_permission" default:"0755" doc:"The mode of new output folders."`
-	ConfigIncludeDir string            `param:"config_include_dir" default:"/etc/fluent/conf.d" doc:"Files in here that end in .conf, .yaml or .yml are read too."`
-	WithoutSource    bool              `param:"without_source" doc:"Start no input."`
-	StrictValues     bool              `param:"strict_config_value" doc:"Refuse numbers such as 1.5h or 80x, which otherwise draw a warning."`
-	BufferMemory     plugin.Size       `param:"buffer_memory" default:"8m" doc:"The memory that all buffers share before they use the disk. Fluentd has no such parameter."`
+	Workers          int                `param:"workers" default:"1" doc:"How many <worker> scopes there are. runnel is one process and uses every core whatever this is."`
+	RootDir          string             `param:"root_dir" doc:"The state folder is runnel/ in here."`
+	ProcessName      string             `param:"process_name" doc:"Shown by ps, as worker:NAME."`
+	RPCEndpoint      string             `param:"rpc_endpoint" doc:"The host and port of Fluentd's HTTP RPC."`
+	EnableGetDump    bool               `param:"enable_get_dump" doc:"Serve /api/config.getDump, with secrets masked."`
+	FilePermission   plugin.Permission  `param:"file_permission" default:"0644" doc:"The mode of new output files."`
+	DirPermission    plugin.Permission  `param:"dir_permission" default:"0755" doc:"The mode of new output folders."`
+	Umask            *plugin.Permission `param:"umask" doc:"The umask of the process and its commands, unless --umask is given. Without either, it is inherited."`
+	ConfigIncludeDir string             `param:"config_include_dir" default:"/etc/fluent/conf.d" doc:"Files in here that end in .conf, .yaml or .yml are read too."`
+	WithoutSource    bool               `param:"without_source" doc:"Start no input."`
+	StrictValues     bool               `param:"strict_config_value" doc:"Refuse numbers such as 1.5h or 80x, which otherwise draw a warning."`
+	BufferMemory     plugin.Size        `param:"buffer_memory" default:"8m" doc:"The memory that all buffers share before they use the disk. Fluentd has no such parameter."`
 
 	LogLevel           logging.Level `param:"log_level" default:"info" doc:"trace, debug, info, warn, error or fatal."`
 	SuppressConfigDump bool          `param:"suppress_config_dump" doc:"Do not log the configuration at the start."`

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/runnel-log/runnel/lib/safefile"
 )
 
 // Age is the rotate_age parameter: a number of old files to keep, or daily, weekly or monthly.
@@ -60,10 +62,10 @@ func (f *File) Reopen() error {
 }
 
 func (f *File) open() error {
-	if err := os.MkdirAll(filepath.Dir(f.Path), f.DirMode); err != nil {
+	if err := safefile.MkdirAll(filepath.Dir(f.Path), f.DirMode); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(f.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, f.Mode)
+	file, err := safefile.OpenAppend(f.Path, f.Mode)
 	if err != nil {
 		return err
 	}

@@ -96,6 +96,11 @@ func Writable(path string) error {
 	}
 }
 
+// OpenAppend opens a file for appending, and creates it if need be.
+func OpenAppend(path string, mode fs.FileMode) (*os.File, error) {
+	return open(path, os.O_APPEND, mode)
+}
+
 // open opens a file for writing, and creates it if need be.
 func open(path string, flags int, mode fs.FileMode) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_WRONLY|flags, 0)

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/runnel-log/runnel/lib/forward"
+	"github.com/runnel-log/runnel/lib/safefile"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/receiver"
 	"github.com/runnel-log/runnel/plugin/server"
@@ -56,7 +57,7 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 }
 
 func (in *input) Open() error {
-	if err := os.MkdirAll(filepath.Dir(in.path), in.env.System().DirPermission); err != nil {
+	if err := safefile.MkdirAll(filepath.Dir(in.path), in.env.System().DirPermission); err != nil {
 		return err
 	}
 	err := in.Server.Open()
