@@ -15,7 +15,7 @@
 //	                       secret    its value is never printed
 //	                       numbered  name1, name2... fill a slice, in order
 //	param:"@arg"         the section's argument, as in <buffer tag,time>
-//	param:"*"            every other parameter, as []Pair
+//	param:"*"            every other parameter, as []Pair or []TypedPair
 //	param:"name.*"       every other parameter that starts with "name.", as []Pair without that prefix
 //	section:"name"       a subsection; may be required
 //	section:"name,again" a second reading of a subsection that another field declares

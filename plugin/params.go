@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strconv"
+
+	"github.com/runnel-log/runnel/event"
 )
 
 // Size is a number of bytes, written as 512, 64k, 8m, 1g or 1t.
@@ -12,6 +14,12 @@ type Size int64
 // A Pair is a name with its text.
 type Pair struct {
 	Name, Value string
+}
+
+// A TypedPair is a parameter that may have a type of its own, as a YAML file's numbers, booleans and nulls do.
+type TypedPair struct {
+	Pair
+	Typed *event.Value // nil for text
 }
 
 // Hash is a parameter written as a JSON object, or as a:1,b:2. It keeps its order.

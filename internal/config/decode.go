@@ -112,7 +112,7 @@ func (d *Decoder) decode(s *Section, v reflect.Value, defaults Defaults, owner s
 	}
 	d.families(s, fields, v, owner)
 	if i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == "*" }); i >= 0 {
-		v.FieldByIndex(fields[i].Index).Set(reflect.ValueOf(takeRest(s, fields[i].Secret)).Convert(fields[i].Type))
+		takeRest(s, fields[i], v.FieldByIndex(fields[i].Index))
 	}
 	if field, ok := v.Type().FieldByName("StoreSection"); ok && field.Type == reflect.TypeFor[plugin.StoreSection]() {
 		if store := d.NewStore(s); store != nil { // the store reports what neither of them knows
@@ -144,14 +144,19 @@ func (d *Decoder) delegate(s *Section, f Field, target reflect.Value) {
 	d.section(&inner, f, target)
 }
 
-func takeRest(s *Section, secret bool) (pairs []plugin.Pair) {
+func takeRest(s *Section, f Field, target reflect.Value) {
 	for _, p := range s.Params {
-		if !p.used {
-			p.used, p.secret = true, secret
-			pairs = append(pairs, plugin.Pair{Name: p.Name, Value: p.Value})
+		if p.used {
+			continue
 		}
+		p.used, p.secret = true, f.Secret
+		pair := plugin.Pair{Name: p.Name, Value: p.Value}
+		element := reflect.ValueOf(pair)
+		if f.Type.Elem() == reflect.TypeFor[plugin.TypedPair]() {
+			element = reflect.ValueOf(plugin.TypedPair{Pair: pair, Typed: p.Typed})
+		}
+		target.Set(reflect.Append(target, element))
 	}
-	return pairs
 }
 
 // Unused warns of the parameters and sections of s that nothing has taken.

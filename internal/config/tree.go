@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/runnel-log/runnel/event"
 )
 
 // A File is the text of a configuration file.
@@ -73,6 +75,8 @@ type Param struct {
 	Name, Value string
 	State       State
 	Pos         Pos
+	// Typed is the value, if the file's format gives it a type other than text.
+	Typed *event.Value
 	// Origin is the parameter as the user wrote it, if a reader made this one from an older spelling.
 	Origin *Param
 

@@ -20,7 +20,7 @@ type Config struct {
 
 // Fields is a <record> section.
 type Fields struct {
-	Pairs []plugin.Pair `param:"*" doc:"A field's name and value, either of which may hold ${...}. A value that starts with { or [ is JSON."`
+	Pairs []plugin.TypedPair `param:"*" doc:"A field's name and value, either of which may hold ${...}. A value that starts with { or [ is JSON."`
 }
 
 // A Dialect says how templates are read.

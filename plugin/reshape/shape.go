@@ -79,7 +79,10 @@ func (b *builder) sections(sections []Fields) []member {
 	return members
 }
 
-func (b *builder) parse(pair plugin.Pair) event.Value {
+func (b *builder) parse(pair plugin.TypedPair) event.Value {
+	if pair.Typed != nil {
+		return *pair.Typed
+	}
 	if strings.HasPrefix(pair.Value, "{") || strings.HasPrefix(pair.Value, "[") {
 		v, err := event.ParseJSON(&b.arena, []byte(pair.Value))
 		if err == nil {

@@ -27,6 +27,31 @@ func (n yamlNode) pos() config.Pos { return config.Pos{File: n.file, Line: n.Lin
 
 func (n yamlNode) child(node *yaml.Node) yamlNode { return yamlNode{node, n.file, n.depth + 1} }
 
+// typed returns the value of a scalar that is not text. Fluentd reads YAML 1.1, in which yes, no, on and off are booleans.
+func (n yamlNode) typed() *event.Value {
+	var decoded any
+	if n.Tag == "!!str" && n.Style == 0 {
+		on, isBool := map[string]bool{"yes": true, "on": true, "no": false, "off": false}[strings.ToLower(n.Value)]
+		if !isBool {
+			return nil
+		}
+		decoded = on
+	} else if !strings.HasPrefix(n.Tag, "!!") || n.Decode(&decoded) != nil {
+		return nil
+	}
+	switch v := decoded.(type) {
+	case nil:
+		return new(event.Value)
+	case bool:
+		return new(event.Bool(v))
+	case int:
+		return new(event.Int(int64(v)))
+	case float64:
+		return new(event.Float(v))
+	}
+	return nil
+}
+
 type yamlPair struct{ key, value yamlNode }
 
 type yamlParser struct {
@@ -166,6 +191,7 @@ func (p *yamlParser) member(s *config.Section, pair yamlPair) {
 			continue
 		case value.Kind == yaml.ScalarNode:
 			param.Value, param.State = p.scalar(value)
+			param.Typed = value.typed()
 		default:
 			a := new(event.Arena)
 			param.Value = string(p.value(a, value).AppendJSON(nil, a))
@@ -175,11 +201,11 @@ func (p *yamlParser) member(s *config.Section, pair yamlPair) {
 }
 
 func (p *yamlParser) scalar(n yamlNode) (string, config.State) {
-	switch {
+	switch typed := n.typed(); {
 	case n.Tag == "!!null":
 		return "", config.Default
-	case n.Tag == "!!bool":
-		return strings.ToLower(n.Value), config.Set
+	case typed != nil && typed.Kind() == event.KindBool:
+		return strconv.FormatBool(typed.Truthy()), config.Set
 	case n.Tag != "!fluent/s":
 		return n.Value, config.Set
 	}
@@ -213,9 +239,12 @@ func (p *yamlParser) value(a *event.Arena, n yamlNode) event.Value {
 		}
 		return event.Array(elements)
 	}
+	if typed := n.typed(); typed != nil {
+		return *typed
+	}
 	text, state := p.scalar(n)
-	if v, err := event.ParseJSON(a, []byte(text)); state != config.Set || err == nil && slices.Contains([]string{"!!int", "!!float", "!!bool"}, n.Tag) {
-		return v
+	if state != config.Set {
+		return event.Value{}
 	}
 	return event.String(text)
 }

@@ -17,11 +17,11 @@ func init() {
 
 // Config holds the parameters.
 type Config struct {
-	Tag          string        `param:"tag" doc:"The new tag, which may hold ${...}. It is required."`
-	OutputTag    string        `param:"output_tag" deprecated:"write tag" doc:"The old name of tag."`
-	EnableRuby   bool          `param:"enable_ruby" default:"true" doc:"Evaluate ${...} as Ruby. Without it, only a field's name, tag, tag_parts[N], tag_prefix[N], tag_suffix[N], hostname, time and record[\"name\"] are known."`
-	AutoTypecast bool          `param:"auto_typecast" doc:"Keep the type of a value that is a single ${...}, rather than make it text."`
-	Fields       []plugin.Pair `param:"*" doc:"A field to set, as in <record>."`
+	Tag          string             `param:"tag" doc:"The new tag, which may hold ${...}. It is required."`
+	OutputTag    string             `param:"output_tag" deprecated:"write tag" doc:"The old name of tag."`
+	EnableRuby   bool               `param:"enable_ruby" default:"true" doc:"Evaluate ${...} as Ruby. Without it, only a field's name, tag, tag_parts[N], tag_prefix[N], tag_suffix[N], hostname, time and record[\"name\"] are known."`
+	AutoTypecast bool               `param:"auto_typecast" doc:"Keep the type of a value that is a single ${...}, rather than make it text."`
+	Fields       []plugin.TypedPair `param:"*" doc:"A field to set, as in <record>."`
 	reshape.Config
 }
 
@@ -36,7 +36,7 @@ func New(env plugin.Env, c Config) (plugin.Output, error) {
 	if tag == "" {
 		return nil, plugin.Invalid("tag", "is required")
 	}
-	fields := slices.DeleteFunc(c.Fields, func(p plugin.Pair) bool { return p.Name == "type" }) // v0.12's @type
+	fields := slices.DeleteFunc(c.Fields, func(p plugin.TypedPair) bool { return p.Name == "type" }) // v0.12's @type
 	c.Records = slices.Insert(c.Records, 0, reshape.Fields{Pairs: fields})
 	r, err := reshape.New(env, c.Config, reshape.Dialect{Ruby: c.EnableRuby, Typed: c.AutoTypecast, Reformer: true, Tag: tag})
 	return output{r, tagpattern.OfTemplate(tag)}, err
