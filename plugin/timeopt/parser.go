@@ -58,7 +58,7 @@ func (o *Options) newMixedParser(env plugin.Env) (*Parser, error) {
 	p := &Parser{timeType: Mixed, formats: strings.Join(formats, ", ")}
 	for _, format := range formats {
 		if format == Unixtime || format == Float {
-			p.choices = append(p.choices, &Parser{timeType: format})
+			p.choices = append(p.choices, &Parser{timeType: Float}) // here Fluentd's unixtime keeps a fraction too
 			continue
 		}
 		choice, err := o.newTextParser(env, format)
