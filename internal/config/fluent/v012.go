@@ -194,14 +194,14 @@ func (s oldSection) flushMode() {
 
 func (s oldSection) parse() {
 	sub := s.gather("parse", `keys time_key time_format delimiter keep_time_key null_empty_string null_value_pattern json_parser
-		label_delimiter format_firstline message_key with_priority message_format rfc5424_time_format timezone
+		label_delimiter format_firstline message_key with_priority message_format rfc5424_time_format
 		grok_pattern custom_pattern_path grok_failure_key multiline_start_regexp`, "format", "types", "utc", "localtime")
 	if sub != nil {
 		s.parserType(sub)
 		s.types(sub)
 		s.zone(sub, "localtime", false)
-		sub.Sections = s.Named("grok")
-		s.Sections = slices.DeleteFunc(s.Sections, func(inner *config.Section) bool { return inner.Name == "grok" })
+		sub.Sections = s.Named("grok", "pattern")
+		s.Sections = slices.DeleteFunc(s.Sections, func(inner *config.Section) bool { return slices.Contains(sub.Sections, inner) })
 	}
 	for _, sub := range s.Named("parse") {
 		for n := 1; n <= 20; n++ {

@@ -9,6 +9,7 @@ import (
 	"github.com/runnel-log/runnel/plugin/parsing"
 	"github.com/runnel-log/runnel/plugin/parsing/parsingtest"
 	"github.com/runnel-log/runnel/plugin/plugintest"
+	_ "github.com/runnel-log/runnel/plugins/filter/parser"
 	_ "github.com/runnel-log/runnel/plugins/parser/json"
 	_ "github.com/runnel-log/runnel/plugins/parser/none"
 	_ "github.com/runnel-log/runnel/plugins/parser/regexp"
@@ -71,5 +72,16 @@ func TestRefusals(t *testing.T) {
 func TestPassingOverPatternsAllocatesNothing(t *testing.T) {
 	for _, text := range []string{`{"a":1}`, "60 took 5", "plain text"} {
 		parsingtest.CheckNoAllocation(t, parsingtest.New(t, jsonThenText+catchAll), text)
+	}
+}
+
+func TestPatternsMayStandBesideAFlatFormat(t *testing.T) {
+	c := plugintest.Start(t, "<source>\n@type feed\n</source>\n<filter **>\n@type parser\nkey_name log\nformat multi_format\n"+
+		"<pattern>\nformat /^n=(?<n>.)/\n</pattern>\n"+catchAll+"</filter>\n<match **>\n@type capture\n</match>")
+	if err := c.Send("a", event.Time{}, `{"log":"n=1"}`, `{"log":"x"}`); err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Join(plugintest.Records(c.Await(2)), ""); got != `{"n":"1"}{"message":"x"}` {
+		t.Error(got)
 	}
 }
