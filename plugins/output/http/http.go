@@ -95,7 +95,7 @@ func (o *output) requestFor(c plugin.Chunk) (r httpclient.Request, err error) {
 	}
 	r.Header, r.Body = r.Header.Clone(), c
 	if o.JSONArray {
-		r.Body = array{c}
+		r.Body = arrayOf(c)
 	}
 	for _, h := range o.headers {
 		value, err := h.value.Expand(c.Key(), c.ID())
@@ -108,12 +108,26 @@ func (o *output) requestFor(c plugin.Chunk) (r httpclient.Request, err error) {
 }
 
 // An array is a chunk of records that each end in a comma, as in Fluentd's own chunks, in brackets.
-type array struct{ chunk plugin.Chunk }
+type array struct {
+	chunk plugin.Chunk
+	skip  int64
+}
 
-func (a array) inner() int64 { return max(a.chunk.Size()-int64(len(",")), 0) }
+// arrayOf allows for a part of a chunk that Fluentd left. Those are cut at line ends, which come before the commas.
+func arrayOf(c plugin.Chunk) array {
+	var first [1]byte
+	if _, err := io.ReadFull(c.Reader(), first[:]); err == nil && first[0] == ',' {
+		return array{c, 1}
+	}
+	return array{c, 0}
+}
+
+func (a array) inner() int64 { return max(a.chunk.Size()-a.skip-int64(len(",")), 0) }
 
 func (a array) Size() int64 { return a.inner() + int64(len("[]")) }
 
 func (a array) Reader() io.Reader {
-	return io.MultiReader(strings.NewReader("["), io.LimitReader(a.chunk.Reader(), a.inner()), strings.NewReader("]"))
+	records := a.chunk.Reader()
+	_, _ = io.CopyN(io.Discard, records, a.skip) // a failure shows again when the rest is read
+	return io.MultiReader(strings.NewReader("["), io.LimitReader(records, a.inner()), strings.NewReader("]"))
 }

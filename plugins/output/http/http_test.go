@@ -3,10 +3,12 @@ package http_test
 import (
 	"cmp"
 	"crypto/tls"
+	"encoding/json"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -148,6 +150,28 @@ func TestChunkThatIsTooLargeIsHalved(t *testing.T) {
 			}
 		}
 		return strings.ReplaceAll(taken.String(), "][", ",") == "[{\"n\":1}\n,{\"n\":2}\n,{\"n\":3}\n]"
+	})
+}
+
+func TestPartsOfAnArrayThatFluentdLeftAreValidJSON(t *testing.T) {
+	s, c := newSink(t), plugintest.New(t)
+	s.maxBody = 20
+	left := c.Dir + "/buffer.q66436c34f2890ea197903588da3d312f.log"
+	if err := os.WriteFile(left, []byte("{\"n\":1}\n,{\"n\":2}\n,{\"n\":3}\n,{\"n\":4}\n,"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c.Start(strings.ReplaceAll("<match **>;@type http;json_array true;endpoint "+s.URL+";<buffer>;@type file;path @DIR@;</buffer>;</match>", ";", "\n"))
+	c.Until("all four arrive", func() bool {
+		var all []struct{ N int }
+		for _, r := range s.received() {
+			var part []struct{ N int }
+			if err := json.Unmarshal([]byte(r.body), &part); err != nil {
+				t.Fatalf("%q: %v", r.body, err)
+			} else if r.status == http.StatusOK {
+				all = append(all, part...)
+			}
+		}
+		return slices.Equal(all, []struct{ N int }{{1}, {2}, {3}, {4}})
 	})
 }
 
