@@ -28,8 +28,11 @@ type piece struct {
 	guard  placeholder.Guard
 }
 
-func compileScript(env plugin.Env, text, delimiter string, guard placeholder.Guard) (*script, error) {
+func compileScript(env plugin.Env, c *config, text string, guard placeholder.Guard) (*script, error) {
 	s := &script{program: ruby.NewProgram(ruby.Scope{Hostname: env.System().Hostname, EventTime: true})}
+	if err := s.program.Prepare(c.instanceVariables()); err != nil {
+		return nil, err
+	}
 	for {
 		before, rest, _ := strings.Cut(text, "${")
 		source, rest, found := strings.Cut(rest, "}")
@@ -41,9 +44,8 @@ func compileScript(env plugin.Env, text, delimiter string, guard placeholder.Gua
 		if !strings.Contains(source, "record") && !strings.Contains(source, "tag") {
 			p.guard = placeholder.Text // no event has a say, as in ${ENV['HOSTS']}
 		}
-		if delimiter != "." {
-			quoted := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(delimiter)
-			source = strings.ReplaceAll(source, "tag_parts[", "tag.split('"+quoted+"')[")
+		if c.delimiter != "." {
+			source = strings.ReplaceAll(source, "tag_parts[", "tag.split(@delimiter)[")
 		}
 		var err error
 		if p.code, err = s.program.Template("${"+source+"}", true); err != nil {
@@ -51,6 +53,17 @@ func compileScript(env plugin.Env, text, delimiter string, guard placeholder.Gua
 		}
 		s.pieces, text = append(s.pieces, p), rest
 	}
+}
+
+// instanceVariables returns Ruby that sets the parameters which scripts read, as in strftime(@logstash_dateformat).
+func (c *config) instanceVariables() (source string) {
+	quoter := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+	for name, value := range map[string]string{
+		"logstash_dateformat": c.DateFormat, "logstash_prefix": c.Prefix, "logstash_prefix_separator": c.PrefixSeparator, "delimiter": c.delimiter,
+	} {
+		source += "@" + name + " = '" + quoter.Replace(value) + "'\n"
+	}
+	return source
 }
 
 func (s *script) append(dst []byte, e *event.Event) ([]byte, error) {

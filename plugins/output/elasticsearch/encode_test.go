@@ -60,6 +60,10 @@ func TestEncode(t *testing.T) {
 			`{"create":{"_index":"web-op","_id":"create"}} {"i":"op","op":"create"} {"index":{"_index":"web-b"}} {"i":"b","op":"index"}`,
 		},
 		{
+			"elasticsearch_dynamic;logstash_dateformat %Y.%m;index_name ${@logstash_prefix}-${Time.at(0).getutc.strftime(@logstash_dateformat)}", `{}`,
+			`{"index":{"_index":"logstash-1970.01"}} {}`,
+		},
+		{
 			"elasticsearch_dynamic;include_timestamp true;time_key at", `{"at":"2020-01-02"}`,
 			plainAction + `{"at":"2020-01-02","@timestamp":"2020-01-02"}`,
 		},

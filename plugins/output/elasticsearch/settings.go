@@ -108,7 +108,7 @@ func (s *setting) compile(env plugin.Env, c *config, which int) (err error) {
 	}
 	switch {
 	case c.dynamic && strings.Contains(s.text, "${"):
-		s.byEvent, err = compileScript(env, s.text, c.delimiter, guard)
+		s.byEvent, err = compileScript(env, c, s.text, guard)
 		return err
 	case c.dynamic, which > pipelineName, which == hostList && !strings.Contains(s.text, "${"):
 		return new(resolved).set(which, []byte(s.text))
