@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -43,7 +42,6 @@ func TestCases(t *testing.T) {
 	if err != nil || len(paths) == 0 || *record && *bin == "" {
 		t.Fatalf("%d cases, error %v; -record needs -bin", len(paths), err)
 	}
-	pending := readPending(t, paths)
 	slots := make(chan struct{}, atOnce)
 	if isRealFlume(*bin) {
 		slots, patience = make(chan struct{}, 2), 2*time.Minute // a JVM takes a core for seconds
@@ -54,15 +52,8 @@ func TestCases(t *testing.T) {
 		all.Go(func() {
 			defer func() { <-slots }()
 			t.Run(nameOf(path), func(t *testing.T) {
-				switch err := runCase(cmp.Or(*bin, self), path, *record); {
-				case *bin != "" || !slices.Contains(pending, nameOf(path)):
-					if err != nil {
-						t.Error(err)
-					}
-				case err == nil:
-					t.Error("it passes: take it out of pending.txt")
-				default:
-					t.Skip("pending")
+				if err := runCase(cmp.Or(*bin, self), path, *record); err != nil {
+					t.Error(err)
 				}
 			})
 		})
@@ -72,21 +63,6 @@ func TestCases(t *testing.T) {
 
 func nameOf(path string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(path, "cases/"), ".txtar")
-}
-
-func readPending(t *testing.T, paths []string) (names []string) {
-	text, err := os.ReadFile("pending.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(string(text)) {
-		if name := strings.TrimSpace(line); name != "" && name[0] != '#' {
-			if names = append(names, name); !slices.Contains(paths, "cases/"+name+".txtar") {
-				t.Errorf("pending.txt names %s, which is no case", name)
-			}
-		}
-	}
-	return names
 }
 
 func runCase(collector, path string, record bool) error {

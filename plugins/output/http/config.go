@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/awsauth"
 	"github.com/runnel-log/runnel/plugin/httpclient"
 	"github.com/runnel-log/runnel/plugin/tlsconf"
 )
@@ -56,10 +57,28 @@ type Auth struct {
 	Username string `param:"username" doc:"The user for basic authentication."`
 	Password string `param:"password,secret" doc:"That user's password."`
 
-	_ plugin.Unsupported `param:"method" default:"basic" doc:"Only basic is implemented: for aws_sigv4, send through a signing proxy."`
-	_ plugin.Unneeded    `param:"aws_service" doc:"It belongs to aws_sigv4."`
-	_ plugin.Unneeded    `param:"aws_region" doc:"It belongs to aws_sigv4."`
-	_ plugin.Unneeded    `param:"aws_role_arn" doc:"It belongs to aws_sigv4."`
+	Method  string `param:"method" default:"basic" enum:"basic,aws_sigv4" doc:"Send the user and password, or sign each request with AWS credentials."`
+	Service string `param:"aws_service" doc:"The service to sign for, such as osis."`
+	Region  string `param:"aws_region" doc:"The region to sign for."`
+	Role    string `param:"aws_role_arn" doc:"A role to assume. Without one, the AWS credential chain is used as it is."`
+}
+
+// Prepare checks the section.
+func (a *Auth) Prepare(plugin.Env) error {
+	if a.signs() && (a.Service == "" || a.Region == "") {
+		return plugin.Invalid("method", "aws_sigv4 needs aws_service and aws_region")
+	}
+	return nil
+}
+
+func (a *Auth) signs() bool { return a != nil && a.Method == "aws_sigv4" }
+
+func (a *Auth) signer() *awsauth.Signer {
+	var source awsauth.Source
+	if a.Role != "" {
+		source.Role = &awsauth.Role{ARN: a.Role, Session: "fluentd", Region: a.Region}
+	}
+	return awsauth.NewSigner(source, a.Service, a.Region)
 }
 
 func (c *Config) contentType() (string, error) {
@@ -104,7 +123,7 @@ func (c *Config) header() (http.Header, error) {
 		set("headers_from_placeholders", http.Header{}, h.Name, h.Value)
 	}
 	set("content_type", header, "Content-Type", contentType)
-	if c.Auth != nil {
+	if c.Auth != nil && !c.Auth.signs() {
 		header.Set("Authorization", httpclient.BasicAuth(c.Auth.Username, c.Auth.Password))
 	}
 	return header, errors.Join(errs...)

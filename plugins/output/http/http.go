@@ -44,6 +44,9 @@ func New(env plugin.Env, c Config) (plugin.BufferedOutput, error) {
 	if c.Compress == "gzip" {
 		o.request.Gzip = new(compress.Gzip)
 	}
+	if c.Auth.signs() {
+		o.request.Sign = c.Auth.signer().Sign
+	}
 	if env.Given("retryable_response_codes") {
 		o.retry = func(status int) bool { return slices.Contains(c.RetryCodes, status) }
 	}

@@ -243,7 +243,7 @@ func TestMistakesAreRefusedAtLoad(t *testing.T) {
 		good + "proxy ::":                                         "proxy",
 		good + `headers {"a":"b\nc"}`:                             "control character",
 		good + "tls_ca_cert_path absent.pem":                      "absent.pem",
-		good + "<auth>\nmethod aws_sigv4\n</auth>":                "not supported",
+		good + "<auth>\nmethod aws_sigv4\n</auth>":                "needs aws_service",
 	} {
 		if _, err := plugintest.Build[plugin.BufferedOutput](plugin.KindOutput, "@type http\n"+body); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", body, err)
