@@ -60,7 +60,8 @@ func (o *deadLetterOutput) Encode(w *plugin.Encoder, e *event.Event) error {
 	b = strconv.AppendInt(append(b, `,"at":`...), mark.At, 10)
 	b = strconv.AppendInt(append(b, `,"worker":`...), int64(mark.Worker), 10)
 	b = strconv.AppendInt(append(b, `,"filters":`...), int64(mark.Filters), 10)
-	w.Bytes = append(b, "}\n"...)
+	b = append(b, "}\n"...)
+	w.Bytes = b
 	return nil
 }
 

@@ -18,10 +18,11 @@ func TestAgreesWithRuby(t *testing.T) {
 		patterns = append(patterns, pattern)
 	}
 	for len(patterns) < 5000 {
-		pattern := "./"
+		parts := []string{"./"}
 		for range 1 + random.IntN(4) {
-			pattern += pieces[random.IntN(len(pieces))]
+			parts = append(parts, pieces[random.IntN(len(pieces))])
 		}
+		pattern := strings.Join(parts, "")
 		// Ruby drops a slash that stands before an empty choice.
 		if !strings.Contains(pattern, "//") && !strings.Contains(pattern, "}/") && !strings.Contains(pattern, "/{,") && !strings.Contains(pattern, "}{,") {
 			patterns = append(patterns, pattern)

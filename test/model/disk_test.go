@@ -37,17 +37,17 @@ func noteSync(log, f *os.File) error {
 	if err != nil {
 		return err
 	}
-	lines := fmt.Sprintln(f.Name(), info.Size())
+	lines := fmt.Appendln(nil, f.Name(), info.Size())
 	if info.IsDir() {
 		names, err := f.Readdirnames(0)
 		if err != nil {
 			return err
 		}
 		for _, name := range names {
-			lines += fmt.Sprintln(filepath.Join(f.Name(), name), named)
+			lines = fmt.Appendln(lines, filepath.Join(f.Name(), name), named)
 		}
 	}
-	_, err = log.WriteString(lines)
+	_, err = log.Write(lines)
 	return err
 }
 
