@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,7 +36,7 @@ const levelStep = slog.LevelInfo - slog.LevelDebug
 
 // UnmarshalText reads a level's name.
 func (l *Level) UnmarshalText(text []byte) error {
-	i := slices.Index(levelNames, string(text))
+	i := slices.Index(levelNames, strings.ToLower(string(text)))
 	if i < 0 {
 		return fmt.Errorf("%q is none of trace, debug, info, warn, error and fatal", text)
 	}

@@ -72,3 +72,10 @@ func TestAFileRotatesBySize(t *testing.T) {
 		}
 	}
 }
+
+func TestLevelsAreReadInAnyCase(t *testing.T) {
+	var l Level
+	if err := l.UnmarshalText([]byte("WARN")); err != nil || l.Level() != slog.LevelWarn {
+		t.Errorf("got %v, %v", l, err)
+	}
+}
