@@ -177,6 +177,9 @@ func (b *Buffer) Append(l *Load, r *Receipt, by Appender) {
 			b.add(&c, r, now)
 		}
 	}
+	if r.Source() == plugin.Waiting {
+		b.writer.senders.waiting++
+	}
 	b.scheduleAt(now)
 }
 

@@ -41,7 +41,7 @@ func (b *Buffer) persistAll(ctx context.Context) error {
 	for _, c := range pending {
 		b.persist(c, now, now)
 	}
-	w.err, w.retryAt = nil, time.Time{}
+	w.err, w.retryAt, w.senders.rushed = nil, time.Time{}, true
 	// A round that is under way began too early to count. The one after it takes them all.
 	last := w.rounds + 1
 	b.await(ctx, func() bool { return w.finishedRounds >= last || !w.running })

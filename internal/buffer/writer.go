@@ -29,7 +29,25 @@ type writer struct {
 	rounds, finishedRounds int
 	err                    error // of the last round
 	retryAt                time.Time
+	senders                gathering
 }
+
+// A gathering lets the senders that one round answered join the next with those who came meanwhile.
+// Otherwise they would take turns in halves, at twice the number of syncs. A lone sender never waits.
+type gathering struct {
+	waiting, served, expected int
+	until                     time.Time
+	rushed                    bool // somebody needs the next round now
+}
+
+func (g *gathering) beginRound() { *g = gathering{served: g.waiting} }
+
+func (g *gathering) endRound(now time.Time) {
+	const patience = time.Millisecond
+	g.expected, g.until = g.served+g.waiting, now.Add(patience)
+}
+
+func (g *gathering) incomplete() bool { return g.waiting < g.expected && !g.rushed }
 
 func (b *Buffer) pathOf(c *chunk) string { return filepath.Join(b.dir, c.id+fileSuffix) }
 
@@ -87,6 +105,9 @@ func (b *Buffer) remove(c *chunk) {
 func (w *writer) dueAt() time.Time {
 	if w.next.IsZero() {
 		return never
+	}
+	if w.senders.incomplete() {
+		return later(later(w.next, w.retryAt), w.senders.until)
 	}
 	return later(w.next, w.retryAt)
 }
@@ -152,6 +173,7 @@ func (b *Buffer) takeJobs(now time.Time) (jobs []job) {
 		return nil
 	}
 	w.next = time.Time{}
+	w.senders.beginRound()
 	for c := range w.dirty {
 		// What is due soon joins this round, or a thousand keys would each have their own.
 		if due := earlier(c.writeBy, c.syncBy); due.After(now.Add(writeDelay)) {
@@ -284,6 +306,9 @@ func (p *Pool) SyncFolder(dir string) error {
 
 func (b *Buffer) finishJobs(jobs []job) {
 	w, now := &b.writer, time.Now()
+	if len(jobs) > 0 {
+		w.senders.endRound(now)
+	}
 	var failure error
 	for _, j := range jobs {
 		c := j.chunk

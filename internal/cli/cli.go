@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -56,6 +57,9 @@ func Main(args []string) int { return Program{buffer.NewPool()}.Main(args) }
 // Main runs the command with the given arguments, and returns its exit status.
 func (p Program) Main(args []string) int {
 	timefmt.AdoptTZ()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // the heap is mostly pooled bytes, which cost a collection nothing
+	}
 	commands, run := p.calledAs(filepath.Base(os.Args[0]))
 	if commands != nil && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		c, err := findCommand(commands, args[0])
