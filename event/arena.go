@@ -13,8 +13,8 @@ type Arena struct {
 
 	scratch    [][]byte
 	valueStack []Value // elements of the arrays being decoded
-	lastWidth  int     // of the last JSON record, which the next is likely to share
-	stops      []byte  // see stopMap
+	layouts    *[8]layout
+	stops      []byte // see stopMap
 	locals     []local
 	tags       map[string]string
 }

@@ -164,16 +164,19 @@ func (d *jsonDecoder) container(opener byte, depth int) Value {
 // object is the loop that every JSON log spends its time in. It takes plain names, strings and
 // integers in its stride, with its place in a register, and leaves all else to the general methods.
 func (d *jsonDecoder) object(depth int) Value {
-	const widestGuess = 1024
-	a, text, ahead, width := d.arena, d.text, d.stops, 0
+	a, text, ahead := d.arena, d.text, d.stops
+	usual, width, known := a.layoutOf(text, d.at), 0, 0 // known counts the names found in usual, which are distinct
 	if depth == 1 {
-		width = a.lastWidth
+		width = len(usual.names)
 	}
 	r := a.Record(width)
 	for at, more := d.at, d.first('}'); more; {
 		r = r.grow(a)
 		f := &r[len(r)-1]
-		if end := ahead.skip(at + 1); end+1 < len(text) && text[at] == '"' && text[end] == '"' && text[end+1] == ':' {
+		if known < len(usual.names) && usual.names[known].endsFit(text[at:]) && usual.names[known].middleFits(text[at:]) {
+			end := at + len(usual.names[known].text)
+			f.Key, at, known = safeKey(text[at+1:end-2]), skipBlank(text, end), known+1
+		} else if end := ahead.skip(at + 1); end+1 < len(text) && text[at] == '"' && text[end] == '"' && text[end+1] == ':' {
 			f.Key, at = safeKey(text[at+1:end]), skipBlank(text, end+2)
 		} else {
 			d.at = at
@@ -197,10 +200,13 @@ func (d *jsonDecoder) object(depth int) Value {
 			at = d.at
 		}
 	}
-	if d.last = r.Dedupe(); depth == 1 {
-		a.lastWidth = min(len(r), widestGuess)
+	if known < len(r) {
+		if r = r.Dedupe(); depth == 1 { // an inner object must not change what an outer one is relying on
+			usual.missed(r)
+		}
 	}
-	return Map(d.last)
+	d.last = r
+	return Map(r)
 }
 
 // isWholeNumber reports whether the digits from at to end are an exact integer, and all of a member's value.
@@ -227,7 +233,9 @@ func (d *jsonDecoder) name() Key {
 		d.expected("a colon")
 		return Key{}
 	}
-	d.at++
+	if d.at++; name.form == formJSON {
+		return safeKey(name.raw())
+	}
 	return KeyOf(name.raw())
 }
 
@@ -276,26 +284,29 @@ func (d *jsonDecoder) word(word string, v Value) Value {
 }
 
 func (d *jsonDecoder) string() Value {
+	const longestTwin = 16 << 10
 	start := d.at + 1
 	d.at = d.safeEnd(start)
 	if d.at < len(d.text) && d.text[d.at] == '"' {
 		d.at++
 		return span(KindString, formJSON, d.text[start:d.at-1])
 	}
-	s := append(d.arena.Scratch(), d.text[start:d.at]...)
+	s, canonical := append(d.arena.Scratch(), d.text[start:d.at]...), true
 	for d.at < len(d.text) && d.text[d.at] >= ' ' {
 		switch c := d.text[d.at]; c {
 		case '"':
-			d.at++
+			if d.at++; canonical && len(s) <= longestTwin {
+				return twinString(d.arena.Keep(append(s, d.text[start-1:d.at]...)), len(s))
+			}
 			return Bytes(d.arena.Keep(s))
 		case '\\':
 			if d.at+1 < len(d.text) && escapedBytes[d.text[d.at+1]] != 0 {
 				s, d.at = append(s, escapedBytes[d.text[d.at+1]]), d.at+2
 			} else {
-				s = d.unescape(s)
+				s, canonical = d.unescape(s), false
 			}
 		default: // invalid UTF-8 is kept until something writes it as JSON
-			s = append(s, c)
+			s, canonical = append(s, c), false
 			d.at++
 		}
 		var n int

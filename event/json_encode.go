@@ -11,6 +11,8 @@ func (v Value) AppendJSON(dst []byte, a *Arena) []byte {
 	switch {
 	case v.kind == KindString && v.form == formJSON:
 		return append(append(append(dst, '"'), v.raw()...), '"')
+	case v.form == formTwin:
+		return append(dst, v.twinJSON()...)
 	case v.kind == KindString:
 		return AppendJSONString(dst, v.raw())
 	case v.form == formJSON && v.kind < KindString:

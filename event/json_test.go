@@ -155,6 +155,33 @@ func TestWideObjectsKeepTheLastOfRepeatedKeys(t *testing.T) {
 	}
 }
 
+func TestRememberedNamesNeverChangeAResult(t *testing.T) {
+	names := []string{"a", "ab", "abcde", "abcdef", "a-name-of-middle-1-and-length", "a-name-of-middle-2-and-length", `q\"`, "é", ""}
+	r, remembering := rand.New(rand.NewPCG(3, 4)), new(Arena)
+	var object func(depth int) string
+	object = func(depth int) string {
+		var members []string
+		for i := range r.IntN(len(names) + 1) {
+			name, value := names[i], fmt.Sprint(r.IntN(99))
+			if r.IntN(8) == 0 {
+				name = names[r.IntN(len(names))]
+			}
+			if depth == 0 && r.IntN(8) == 0 {
+				value = " " + object(1) + " "
+			}
+			members = append(members, `"`+name+`":`+value)
+		}
+		return "{" + strings.Join(members, ",") + "}"
+	}
+	for range 20_000 {
+		text := object(0)
+		v, err := ParseJSON(remembering, []byte(text))
+		if want, _ := rewriteJSON(text); err != nil || string(v.AppendJSON(nil, remembering)) != want {
+			t.Fatalf("%s gives %s, %v", text, v, err)
+		}
+	}
+}
+
 func FuzzJSON(f *testing.F) {
 	for _, seed := range []string{`{"a":[1,2.50,"x\u00e9\n"],"b":{"c":null,"c":1e3}}`, `[{"a":{"b":[0.5,-0,true]}}]`, `"\ud83d\ude80"`} {
 		f.Add([]byte(seed))

@@ -42,7 +42,7 @@ func (r Record) Set(a *Arena, key Key, v Value) Record {
 		r[i].Value = v
 		return r
 	}
-	return r.add(a, key, v)
+	return r.Add(a, key, v)
 }
 
 // Delete removes key. It changes r.
@@ -61,7 +61,7 @@ func (r Record) With(a *Arena, key Key, v Value) Record {
 		r[i].Value = v
 		return r
 	}
-	return r.add(a, key, v)
+	return r.Add(a, key, v)
 }
 
 // Without is Delete, but leaves r as it was.
@@ -72,7 +72,8 @@ func (r Record) Without(a *Arena, key Key) Record {
 	return r
 }
 
-func (r Record) add(a *Arena, key Key, v Value) Record {
+// Add appends a field whose key r is known to lack. It changes r.
+func (r Record) Add(a *Arena, key Key, v Value) Record {
 	r = r.grow(a)
 	r[len(r)-1].Key, r[len(r)-1].Value = key, v
 	return r
@@ -89,6 +90,25 @@ func (r Record) grow(a *Arena) Record {
 
 //go:noinline
 func (r Record) moved(a *Arena) Record { return append(a.Record(len(r)+len(r)/2), r...) }
+
+// Merge sets each field of other in r. It changes r, and allocates unless r has room for them all.
+func (r Record) Merge(other Record) Record {
+	const mostPairs = 1024
+	own := r
+	if r = append(r, other...); len(own)*len(other) > mostPairs {
+		return r.Dedupe()
+	}
+	var lengths uint64 // of r's own keys, which rule out most of the others
+	for i := range own {
+		lengths |= 1 << (own[i].Key.size % 64)
+	}
+	for i := range other {
+		if lengths&(1<<(other[i].Key.size%64)) != 0 && own.Index(other[i].Key) >= 0 {
+			return r.Dedupe()
+		}
+	}
+	return r
+}
 
 // Dedupe makes a Record of fields whose keys may repeat. As in a Ruby hash, a
 // key keeps its first position and its last value. It changes r.
@@ -164,6 +184,8 @@ func hashOf(name []byte) uint32 {
 // Clone returns a copy of v, at every depth, that lives in a and borrows nothing else.
 func (v Value) Clone(a *Arena) Value {
 	switch {
+	case v.form == formTwin:
+		return Bytes(a.Copy(v.raw()))
 	case v.isScalar():
 		return v.withoutJSON()
 	case v.kind == KindString, v.kind == KindBigInt, v.form != formPlain:

@@ -140,9 +140,10 @@ field:
 	CMPQ R9, r_len+32(FP)
 	JE   stop
 
-	// Find the value's text: R10 bytes, between R12 quotes on each side, with R13 as its mask.
+	// Find the value's text: R10 bytes from R15, between R12 quotes on each side, with R13 as its mask.
 	MOVBLZX (Field_Value+Value_traits+traits_kind)(SI), AX
 	MOVQ    (Field_Value+Value_num)(SI), R10
+	MOVQ    (Field_Value+Value_ptr)(SI), R15
 	XORL    R12, R12
 	XORL    R13, R13
 	CMPL    AX, $const_KindString
@@ -155,7 +156,15 @@ sized:
 	JE    found
 	TESTL R12, R12
 	JZ    stop
+	CMPB  (Field_Value+Value_traits+traits_form)(SI), $const_formTwin
+	JE    twin
 	NOTL  R13
+	JMP   found
+
+twin:
+	ADDQ R10, R15
+	MOVL (Field_Value+Value_traits+traits_aux)(SI), R10
+	XORL R12, R12
 
 found:
 	// Six bytes of punctuation, and up to sixteen that a last store spills.
@@ -172,7 +181,7 @@ found:
 	COPY(wholeKey, restKey, doneKey)
 	MOVL $0x223a22, (BX)
 	LEAQ 2(BX)(R12*1), BX
-	MOVQ (Field_Value+Value_ptr)(SI), AX
+	MOVQ R15, AX
 	MOVQ R10, CX
 	MOVL R13, R11
 	COPY(wholeValue, restValue, doneValue)

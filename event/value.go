@@ -31,6 +31,7 @@ type form uint8
 const (
 	formPlain       form = iota // bytes, []Value or []Field, as the kind implies
 	formJSON                    // JSON exactly as AppendJSON would write it; a string lacks its quotes
+	formTwin                    // a string's bytes, and right after them its JSON with the quotes
 	formMessagePack             // MessagePack that has been checked
 )
 
@@ -47,7 +48,7 @@ type Value struct {
 
 // traits are a struct of their own because the compiler keeps a struct in registers only if it has at most four fields.
 type traits struct {
-	aux  uint32 // nanoseconds of a time, or the length of a scalar's JSON text
+	aux  uint32 // nanoseconds of a time, or the length of a scalar's or a twin's JSON
 	kind Kind
 	form form
 }
@@ -95,6 +96,15 @@ func Map(r Record) Value { return span(KindMap, formPlain, r) }
 func span[T any](kind Kind, form form, s []T) Value {
 	return Value{traits: traits{kind: kind, form: form}, ptr: unsafe.Pointer(unsafe.SliceData(s)), num: uint64(len(s))}
 }
+
+// twinString returns the string in the first size bytes of both, whose JSON is the rest. That saves escaping it again.
+func twinString(both []byte, size int) Value {
+	v := span(KindString, formTwin, both[:size])
+	v.aux = uint32(len(both) - size)
+	return v
+}
+
+func (v Value) twinJSON() []byte { return unsafe.Slice((*byte)(unsafe.Add(v.ptr, v.num)), v.aux) }
 
 // isScalar reports whether v is nil, a boolean, or a number that fits a word.
 func (v Value) isScalar() bool { return v.kind <= KindFloat && v.kind != KindBigInt }

@@ -26,7 +26,7 @@ func Add(b *event.Batch, body []byte, headers event.Record) *event.Event {
 	if !ok {
 		t = b.Now()
 	}
-	return b.Add(t, append(b.Arena.Record(3), event.Field{Key: BodyKey, Value: event.Bytes(body)}, event.Field{Key: HeadersKey, Value: event.Map(headers)}))
+	return b.Add(t, b.Arena.Record(3).Add(b.Arena, BodyKey, event.Bytes(body)).Add(b.Arena, HeadersKey, event.Map(headers)))
 }
 
 // Body returns the body of e.

@@ -168,5 +168,5 @@ func (f *filter) combine(e *event.Event, fields event.Record, removeKey bool) ev
 	if removeKey {
 		r = f.Key.Delete(a, r)
 	}
-	return append(r, fields...).Dedupe()
+	return r.Merge(fields)
 }

@@ -16,6 +16,12 @@ func init() {
 type Config struct {
 	Record     plugin.Formatter `param:"output_type" default:"json" doc:"The format of the record. Its parameters go in this same section."`
 	TimeFormat string           `param:"time_format" default:"%Y-%m-%d %H:%M:%S.%N %z" doc:"How the time is spelled, in strftime directives."`
+
+	_ plugin.Unneeded `param:"time_type" doc:"The time is always local, and spelled by time_format."`
+	_ plugin.Unneeded `param:"time_format_fallbacks" doc:"They are for reading times."`
+	_ plugin.Unneeded `param:"localtime" doc:"The time is always local."`
+	_ plugin.Unneeded `param:"utc" doc:"The time is always local."`
+	_ plugin.Unneeded `param:"timezone" doc:"The time is always local."`
 }
 
 type formatter struct {

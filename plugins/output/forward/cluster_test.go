@@ -29,7 +29,7 @@ func expectShares(t *testing.T, want string, servers ...*mock) {
 
 func TestWeightsAndStandby(t *testing.T) {
 	heavy, light, idle, spare := newMock(t), newMock(t), newMock(t), newMock(t)
-	o := build(t, "recover_wait 1h", heavy.section(), light.section("weight 20"), idle.section("weight 0"), spare.section("standby true", "weight 20"))
+	o := build(t, "recover_wait 1h", "keepalive false", heavy.section(), light.section("weight 20"), idle.section("weight 0"), spare.section("standby true", "weight 20"))
 	writeTimes(t, o, 8)
 	expectShares(t, "[6 2 0 0]", heavy, light, idle, spare)
 

@@ -20,9 +20,11 @@ type Config struct {
 	Compress      string        `param:"compress" default:"text" enum:"text,gzip,zstd" doc:"How chunks are compressed on the way."`
 	TimeAsInteger bool          `param:"time_as_integer" doc:"Send whole seconds, for receivers older than Fluentd 0.14."`
 
-	ConnectTimeout   time.Duration `param:"connect_timeout" default:"15s" doc:"How long connecting to an address may take, with the TLS and shared key handshakes."`
-	SendTimeout      time.Duration `param:"send_timeout" default:"60s" doc:"How long sending may make no progress."`
-	Keepalive        bool          `param:"keepalive" doc:"Use a connection for further chunks, for up to five minutes."`
+	ConnectTimeout time.Duration `param:"connect_timeout" default:"15s" doc:"How long connecting to an address may take, with the TLS and shared key handshakes."`
+	SendTimeout    time.Duration `param:"send_timeout" default:"60s" doc:"How long sending may make no progress."`
+	bursts         bool          // see burstPause
+
+	Keepalive        bool          `param:"keepalive" doc:"Use a connection for further chunks, for up to five minutes. If it is not stated, only chunks that follow each other at once share one."`
 	KeepaliveTimeout time.Duration `param:"keepalive_timeout" doc:"Close a kept connection that has been unused for so long."`
 	VerifyAtStartup  bool          `param:"verify_connection_at_startup" doc:"Refuse to start unless every server accepts a connection."`
 
@@ -134,6 +136,7 @@ func (c *Config) Prepare(env plugin.Env) error {
 			errs = append(errs, plugin.Invalid(d.name, "must be more than 0"))
 		}
 	}
+	c.bursts = !env.Given("keepalive")
 	if !c.Keepalive && c.KeepaliveTimeout != 0 {
 		env.Warn("keepalive_timeout", "has no effect without keepalive true")
 	}

@@ -95,6 +95,9 @@ func (n *node) dial(ctx context.Context, addr netip.AddrPort) (*link, error) {
 		return nil, err
 	}
 	l := &link{socket: &socket{Conn: conn}, expires: time.Now().Add(maxLinkAge)}
+	if n.bursts {
+		l.expires = time.Now().Add(min(burstLifetime, n.ExpireDNSCache))
+	}
 	defer context.AfterFunc(ctx, l.abort)()
 	if err := n.shakeHands(l, deadline); err != nil {
 		l.abort()

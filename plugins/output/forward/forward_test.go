@@ -109,6 +109,16 @@ func TestKeptConnectionIsReusedUntilTheServerClosesIt(t *testing.T) {
 	}
 }
 
+func TestABurstSharesAConnectionUnlessThatIsRuledOut(t *testing.T) {
+	for params, shares := range map[string]bool{"": true, "keepalive false": false, "expire_dns_cache 0": false} {
+		server := newMock(t)
+		writeTimes(t, build(t, server.section(), params), 20)
+		if ever, _ := server.sockets(); ever < 20 != shares {
+			t.Errorf("%q: 20 messages took %d connections", params, ever)
+		}
+	}
+}
+
 func TestConnectionsAreNotLeftOpen(t *testing.T) {
 	for _, params := range []string{"", "keepalive true\nkeepalive_timeout 0.01"} {
 		server := newMock(t)

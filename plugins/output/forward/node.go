@@ -68,6 +68,12 @@ func (n *node) send(ctx context.Context, m *message) error {
 	return n.sendOn(ctx, l, m)
 }
 
+// Unless keepalive is stated, chunks that follow each other at once share a connection, though not for so long as to defeat a load balancer.
+const (
+	burstPause    = 100 * time.Millisecond
+	burstLifetime = 5 * time.Second
+)
+
 // sendOn takes l over. A connection in any doubt is not used again.
 func (n *node) sendOn(ctx context.Context, l *link, m *message) (err error) {
 	disarm := context.AfterFunc(ctx, l.abort)
@@ -83,6 +89,8 @@ func (n *node) sendOn(ctx context.Context, l *link, m *message) (err error) {
 			until = idle
 		}
 		n.kept.put(l, until)
+	case n.bursts && m.Chunk != "" && n.hasAcked.Load() && time.Now().Before(l.expires):
+		n.kept.put(l, time.Now().Add(burstPause))
 	default:
 		l.Close()
 	}

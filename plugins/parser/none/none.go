@@ -26,6 +26,6 @@ func New(env plugin.Env, c Config) (plugin.Parser, error) {
 func (p *parser) Parse(b *event.Batch, text []byte) error { return p.ParseValue(b, event.Bytes(text)) }
 
 func (p *parser) ParseValue(b *event.Batch, v event.Value) error {
-	b.Add(p.Now(b), append(b.Arena.Record(1), event.Field{Key: p.MessageKey, Value: v}))
+	b.Add(p.Now(b), b.Arena.Record(1).Add(b.Arena, p.MessageKey, v))
 	return nil
 }
