@@ -83,18 +83,11 @@ func (d *jsonDecoder) expected(what string) Value {
 
 // peek skips blanks and comments, and returns the next byte, or 0 at the end.
 func (d *jsonDecoder) peek() byte {
-	if d.at < len(d.text) && significant[d.text[d.at]] {
+	if d.at < len(d.text) && d.text[d.at] > ' ' && d.text[d.at] != '/' {
 		return d.text[d.at]
 	}
 	return d.skipBlanks()
 }
-
-var significant = func() (table [256]bool) {
-	for c := range table {
-		table[c] = c > ' ' && c != '/'
-	}
-	return table
-}()
 
 func (d *jsonDecoder) skipBlanks() byte {
 	for d.at < len(d.text) {
@@ -194,6 +187,9 @@ func (d *jsonDecoder) object(depth int) Value {
 		}
 		if follows(text, at, ',') {
 			at = skipBlank(text, at+1)
+		} else if follows(text, at, '}') {
+			d.at = at + 1
+			break
 		} else {
 			d.at = at
 			more = d.next('}')

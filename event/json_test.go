@@ -126,6 +126,9 @@ func TestVectorScansAgreeWithThePortableOnes(t *testing.T) {
 					t.Fatalf("%q is written as %s", s, got)
 				}
 				memory[start+stop] = 'x'
+				if got := (Record{{safeKey(s), Bytes(s)}}).AppendJSON(make([]byte, 0, 200), nil); string(got) != fmt.Sprintf("{%q:%[1]q}", s) {
+					t.Fatalf("the safe key %q is written as %s", s, got)
+				}
 			}
 		}
 	}

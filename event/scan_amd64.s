@@ -177,6 +177,21 @@ found:
 	MOVB $0x22, (DI)
 	LEAQ 1(DI), BX
 	MOVQ (Field_Key+Key_ptr)(SI), AX
+
+	// Most keys are short and known to be safe, and take one move.
+	CMPL  CX, $16
+	JA    checkKey
+	CMPB  (Field_Key+Key_jsonSafe)(SI), $0
+	JE    checkKey
+	TESTL CX, CX
+	JZ    doneKey
+	NEAR_PAGE_END(stop)
+	MOVOU (AX), X0
+	MOVOU X0, (BX)
+	ADDQ  CX, BX
+	JMP   doneKey
+
+checkKey:
 	MOVL $-1, R11
 	COPY(wholeKey, restKey, doneKey)
 	MOVL $0x223a22, (BX)

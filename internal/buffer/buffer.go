@@ -163,9 +163,11 @@ func (b *Buffer) Append(l *Load, r *Receipt, by Appender) {
 	runs, now := l.closedRuns(), time.Now()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for i, run := range runs[:len(runs)-1] {
-		end := runs[i+1]
-		c := cursor{run.key, run.tag, l.notes[run.noteAt:end.noteAt], l.encoder.Bytes[run.dataAt:end.dataAt], l.beside[run.extraAt:end.extraAt]}
+	var c cursor
+	for i := range len(runs) - 1 {
+		run, end := &runs[i], &runs[i+1]
+		c.key, c.tag, c.notes = run.key, run.tag, l.notes[run.noteAt:end.noteAt]
+		c.data, c.beside = l.encoder.Bytes[run.dataAt:end.dataAt], l.beside[run.extraAt:end.extraAt]
 		for len(c.notes) > 0 {
 			if b.awaitRoom(int(c.notes[0].size), r.Source(), by) {
 				now = time.Now()
@@ -253,7 +255,7 @@ func (b *Buffer) add(from *cursor, r *Receipt, now time.Time) {
 	b.Accepted.Add(int64(count))
 	b.secure(c, r, now)
 
-	isFull := count == maxCount || len(from.notes) == 0 && float64(c.size) >= float64(p.chunkSize)*p.ChunkFullThreshold
+	isFull := count == maxCount || len(from.notes) == 0 && c.size >= p.fullSize
 	if isFull || len(from.notes) == 0 && p.FlushMode == "immediate" && p.Traits.WholeChunks {
 		b.seal(c)
 	}

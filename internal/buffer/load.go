@@ -169,7 +169,9 @@ func (l *Load) locateRecord(n *note, e *event.Event, start int) {
 
 func (l *Load) extendRun(k *key, tag string, dataAt int) {
 	if last := len(l.runs) - 1; last < 0 || l.runs[last].key != k || l.runs[last].tag != tag {
-		l.runs = append(l.runs, run{k, tag, len(l.notes), dataAt, len(l.beside)})
+		l.runs = append(l.runs, run{})
+		r := &l.runs[last+1]
+		r.key, r.tag, r.noteAt, r.dataAt, r.extraAt = k, tag, len(l.notes), dataAt, len(l.beside)
 	}
 }
 

@@ -29,7 +29,8 @@ type Policy struct {
 
 	*plugin.Buffering
 	chunkSize, totalSize int64
-	durable              bool // events that cannot be read again go to disk
+	fullSize             int64 // at which a chunk is flushed
+	durable              bool  // events that cannot be read again go to disk
 	flushes              sync.WaitGroup
 }
 
@@ -60,6 +61,7 @@ func (p *Policy) resolve(hasDisk bool) {
 	default:
 		p.chunkSize = wholeChunkSize
 	}
+	p.fullSize = int64(math.Ceil(float64(p.chunkSize) * min(p.ChunkFullThreshold, 1)))
 	switch {
 	case p.QueueLimitLength > 0 && p.ChunkLimitSize != nil:
 		p.totalSize = int64(min(float64(p.chunkSize)*float64(p.QueueLimitLength), math.MaxInt64/2))

@@ -157,7 +157,7 @@ func (p *Program) environment() Value {
 // A Run evaluates a program's expressions for one event. Nothing that they do changes the event itself.
 type Run struct {
 	m        machine
-	results  []Value
+	results  []result
 	exported []event.Value
 }
 
@@ -202,14 +202,14 @@ func (r *Run) Values(expressions []*Expression) (values []event.Value, err error
 	r.results, r.exported = r.results[:0], r.exported[:0]
 	for _, current = range expressions {
 		m.stack, m.match.obj, m.failure.obj = m.stack[:0], nil, nil
-		r.results = append(r.results, current.body(m))
-	}
-	for i, v := range r.results {
-		if v.obj != nil {
-			current = expressions[i]
-			v.plain = m.export(v, 0)
+		v := current.body(m)
+		if r.exported = append(r.exported, v.plain); v.obj != nil {
+			r.results = append(r.results, result{len(r.exported) - 1, v})
 		}
-		r.exported = append(r.exported, v.plain)
+	}
+	for _, later := range r.results {
+		current = expressions[later.at]
+		r.exported[later.at] = m.export(later.value, 0)
 	}
 	current = nil
 	return r.exported, nil
@@ -259,4 +259,10 @@ func (r *Run) ShallowCopy() (record event.Record, err error) {
 	}
 	defer m.report(&err)
 	return m.exportFields(m.original, 0), nil
+}
+
+// A result is an object that is exported only at the end, since later expressions may still change it.
+type result struct {
+	at    int
+	value Value
 }

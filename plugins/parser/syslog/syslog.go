@@ -163,11 +163,15 @@ func (p *parser) time5424(a *event.Arena, text []byte) (event.Time, error) {
 	return p.stamp5424.ParseText(a, text) // for its error, which names the format that the user knows
 }
 
-// with appends a field within r's capacity. Writing it in place is quicker than copying it there.
 func with(r event.Record, key event.Key, text []byte) event.Record {
+	return withValue(r, key, event.Bytes(text))
+}
+
+// withValue appends a field within r's capacity. Writing it in place is quicker than copying it there.
+func withValue(r event.Record, key event.Key, v event.Value) event.Record {
 	r = r[:len(r)+1]
 	last := &r[len(r)-1]
-	last.Key, last.Value = key, event.Bytes(text)
+	last.Key, last.Value = key, v
 	return r
 }
 
