@@ -185,12 +185,12 @@ func (d *jsonDecoder) object(depth int) Value {
 			f.Value = d.value(depth)
 			at = d.at
 		}
-		if follows(text, at, ',') {
+		switch {
+		case follows(text, at, ','):
 			at = skipBlank(text, at+1)
-		} else if follows(text, at, '}') {
-			d.at = at + 1
-			break
-		} else {
+		case follows(text, at, '}'):
+			d.at, more = at+1, false
+		default:
 			d.at = at
 			more = d.next('}')
 			at = d.at

@@ -11,6 +11,8 @@ type Encoder struct {
 	Bytes []byte
 	// Key is the key of the event's chunk.
 	Key *ChunkKey
+	// Again says that this output has encoded the event before, in another dialect, and reported what it had to then.
+	Again bool
 
 	event *event.Event
 	place RecordPlace

@@ -105,6 +105,7 @@ func write(ctx context.Context, t *Target, c plugin.Chunk) (err error) {
 func (a *attempt) deliverInParts(t *Target, fits bool) error {
 	load, batch := t.NewLoad(), event.NewBatch()
 	defer load.Release()
+	load.encoder.Again = a.view.key.encoding == t.Encoding
 	var numbers []int // in the chunk, of the events in the load
 	send := func() error {
 		for p := range load.parts() {

@@ -79,7 +79,7 @@ func (t *Target) NewLoad() *Load {
 			l.largest = min(int(*section.ChunkLimitSize), MaxEventSize)
 		}
 	}
-	l.head.Dialect, l.current = t.dialect(), nil
+	l.head.Dialect, l.current, l.encoder.Again = t.dialect(), nil, false
 	return l
 }
 

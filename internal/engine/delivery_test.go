@@ -97,7 +97,7 @@ func TestAChangeOfDialectKeepsTheOrder(t *testing.T) {
 	send(t, c, "a", `{"n":0}`)
 	s.dialect = "v2"
 	send(t, c, "a", numbered(1, 3)...)
-	s.await(t, c, `v2{"n":0}`, `v2{"n":1}`, `v2{"n":2}`)
+	s.await(t, c, `again:v2{"n":0}`, `v2{"n":1}`, `v2{"n":2}`)
 }
 
 func TestOnlyFailedEventsAreSentAgain(t *testing.T) {

@@ -107,6 +107,9 @@ func (p *probe) Encode(w *plugin.Encoder, e *event.Event) error {
 	if e.Record().Index(event.NewKey("crash")) >= 0 {
 		panic("as asked")
 	}
+	if w.Again {
+		w.Bytes = append(w.Bytes, "again:"...)
+	}
 	w.Bytes = append(append(w.Bytes, w.Key.Dialect...), p.Prefix...)
 	w.JSON(e.Record())
 	return nil

@@ -49,6 +49,7 @@ type encoder struct {
 type state struct {
 	resolved
 	key     *plugin.ChunkKey // that the settings were resolved for; nil if they are not
+	again   bool             // see plugin.Encoder
 	scratch []byte
 	clock   clock
 
@@ -119,6 +120,7 @@ func (enc *encoder) Encode(w *plugin.Encoder, e *event.Event) error {
 			return err
 		}
 	}
+	s.again = w.Again
 	r, when := enc.stampAndTag(s, e, r)
 	line, r, err := enc.startAction(w.Bytes, s, a, r, when)
 	if err != nil {

@@ -61,7 +61,9 @@ func (enc *encoder) readTime(s *state, e *event.Event, field event.Value) moment
 	}
 	enc.log.Warn("cannot read a time, so the event's own is used", "tag", e.Tag, "error", err)
 	if enc.c.keepRejected {
-		enc.notify(e, field, err)
+		if !s.again {
+			enc.notify(e, field, err)
+		}
 	}
 	return moment{e.Time, time.Local}
 }
