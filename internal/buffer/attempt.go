@@ -267,9 +267,7 @@ func (b *Buffer) awaitSafety(c *chunk) func(error) {
 			if c.rejecting, b.rejecting = c.rejecting-1, b.rejecting-1; err != nil {
 				c.failure = err
 			}
-			if !c.finished && c.progress != nil && c.stored > 0 {
-				b.persist(c, c.created, c.syncBy)
-			}
+			b.persistProgress(c)
 			b.leave(c)
 			b.schedule()
 		}()

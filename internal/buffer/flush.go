@@ -72,9 +72,15 @@ func (b *Buffer) land(a *attempt, done bool) {
 // saveProgress notes in a chunk's file which events are done with, so that a restart does not send them again.
 func (b *Buffer) saveProgress(a *attempt) {
 	if c := a.chunk; a.settled > 0 && c.foreign == nil && b.dir != "" {
-		if c.progress = slices.Clone(c.settled); c.stored > 0 {
-			b.persist(c, time.Now(), time.Time{})
-		}
+		c.progress = slices.Clone(c.settled)
+		b.persistProgress(c)
+	}
+}
+
+// persistProgress has c's progress written, once it has a file and the events that it rejected are safe.
+func (b *Buffer) persistProgress(c *chunk) {
+	if c.progress != nil && c.stored > 0 && c.rejecting == 0 && c.failure == nil && !c.finished {
+		b.persist(c, time.Now(), time.Time{})
 	}
 }
 

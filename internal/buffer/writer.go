@@ -327,6 +327,7 @@ func (b *Buffer) finishJobs(jobs []job) {
 			releaseAll(c.receipts[:j.receipts], nil)
 			c.receipts = append(c.receipts[:0], c.receipts[j.receipts:]...)
 		}
+		b.persistProgress(c) // an attempt may have ended while the file was first being written
 		b.shed(c, now)
 		b.leave(c)
 	}
