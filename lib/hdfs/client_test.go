@@ -11,6 +11,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -115,6 +116,34 @@ func TestReclaimDoesNotInterruptARecovery(t *testing.T) {
 	}
 	if len(calls) != 5+1 && time.Since(began) < firstPatience {
 		t.Errorf("five looks and one recovery took %d calls", len(calls))
+	}
+}
+
+func TestAFailedPipelineWaitsForItsFirstNodeToFinish(t *testing.T) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	var finished atomic.Bool
+	go func() {
+		node, err := l.Accept()
+		if err != nil {
+			return
+		}
+		defer node.Close()
+		_, _ = node.Write(delimited(message{}.withSigned(1, 0).withInt(2, 0).withInt(2, 1))) // the second node has failed
+		_, err = io.Copy(io.Discard, node)
+		finished.Store(err == nil)
+	}()
+	conn, err := net.Dial("tcp", l.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	f := &File{client: clientOf(t), pipeline: &pipeline{link: &link{conn, bufio.NewReader(conn), conn}, block: &block{nodes: make([]node, 2)}}}
+	if err := f.Sync(context.Background()); err == nil || !finished.Load() {
+		t.Errorf("Sync returned %v, and whether the node had read to the end was %v", err, finished.Load())
 	}
 }
 

@@ -187,6 +187,7 @@ func (f *File) stream(ctx context.Context, exchange func(*pipeline) error) {
 	}
 	defer f.client.limit(ctx, p.conn)()
 	if err := exchange(p); err != nil {
+		p.leave()
 		f.err = fmt.Errorf("writing through the DataNode %s: %w", p.block.nodes[0].address(false), err)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
+	"net"
 	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -151,6 +153,14 @@ func (p *pipeline) readAck() error {
 		p.acked++
 	}
 	return nil
+}
+
+// leave lets the first node of a failed pipeline store the packets that it has been sent. To hang up on it
+// would interrupt that, and HDFS refuses for good to recover a replica that is shorter than its node believes.
+func (p *pipeline) leave() {
+	if conn, ok := p.conn.(*net.TCPConn); ok && conn.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, conn) // until the node hangs up, or the exchange's time is over
+	}
 }
 
 // beat keeps the nodes from hanging up on an idle pipeline.

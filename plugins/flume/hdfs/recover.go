@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -42,7 +43,12 @@ type leftovers struct {
 	wake   chan struct{}
 
 	addedMu sync.Mutex
-	added   []string
+	added   []leftover
+}
+
+type leftover struct {
+	path  string
+	since time.Time
 }
 
 func startRecovery(s *sink) *leftovers {
@@ -62,7 +68,7 @@ func startRecovery(s *sink) *leftovers {
 func (l *leftovers) add(path string) {
 	l.addedMu.Lock()
 	defer l.addedMu.Unlock()
-	l.added = append(l.added, path)
+	l.added = append(l.added, leftover{path, time.Now()})
 	select {
 	case l.wake <- struct{}{}:
 	default:
@@ -74,9 +80,16 @@ func (l *leftovers) stop() {
 	<-l.done
 }
 
+func (l *leftovers) takeAdded() (added []leftover) {
+	l.addedMu.Lock()
+	defer l.addedMu.Unlock()
+	added, l.added = l.added, nil
+	return added
+}
+
 func (l *leftovers) run(ctx context.Context) {
 	defer close(l.done)
-	var waiting []string
+	var waiting []leftover
 	for {
 		var again <-chan time.Time
 		if len(waiting) > 0 {
@@ -88,23 +101,25 @@ func (l *leftovers) run(ctx context.Context) {
 		case <-l.wake:
 		case <-again:
 		}
-		l.addedMu.Lock()
-		round := append(waiting, l.added...) //nolint:gocritic // waiting is built anew
-		waiting, l.added = nil, nil
-		l.addedMu.Unlock()
-		for _, path := range round {
-			done, err := l.advance(ctx, path)
-			switch {
-			case errors.Is(err, fs.ErrNotExist): // never made, or renamed with the answer lost
-				l.journal.Delete(l.root + path)
-			case err != nil && ctx.Err() == nil:
-				l.log.Warn("a file cannot be recovered yet", "path", path, "error", err)
-				fallthrough
-			case !done:
-				waiting = append(waiting, path)
-			}
-		}
+		waiting = slices.DeleteFunc(append(waiting, l.takeAdded()...), func(f leftover) bool { return l.tend(ctx, f) })
 	}
+}
+
+// tend reports whether nothing is left to do for a file, and else what holds it up.
+func (l *leftovers) tend(ctx context.Context, f leftover) bool {
+	const usualTime = 5 * time.Minute
+	done, err := l.advance(ctx, f.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist): // never made, or renamed with the answer lost
+		l.journal.Delete(l.root + f.path)
+		return true
+	case done || ctx.Err() != nil:
+	case err != nil:
+		l.log.Warn("a file cannot be recovered yet", "path", f.path, "error", err)
+	case time.Since(f.since) > usualTime:
+		l.log.Warn("a file cannot be recovered yet", "path", f.path, "error", "HDFS has not closed it; the logs of its DataNodes say why")
+	}
+	return done
 }
 
 // advance takes the recovery of a file as far as it can go now.
