@@ -67,6 +67,17 @@ func (a *Arena) Discard(scratch []byte) {
 	}
 }
 
+// draft is Scratch without the copy: it lends the arena's free space, so nothing may be taken from the arena before claim.
+func (a *Arena) draft() []byte { return a.bytes.block[a.bytes.used:][:0] }
+
+// claim keeps what was appended to a draft.
+func (a *Arena) claim(draft []byte) []byte {
+	if outgrown := cap(draft) != cap(a.draft()); outgrown {
+		return a.Copy(draft)
+	}
+	return a.Alloc(len(draft))
+}
+
 // Intern returns b as a string, without allocating if it was seen lately. It is meant for tags.
 func (a *Arena) Intern(b []byte) string {
 	if s, ok := a.tags[string(b)]; ok {

@@ -21,7 +21,8 @@ var (
 // ParseJSON decodes text, which must hold one value. The result borrows from text.
 // Like Ruby's parser, it also accepts comments and unknown escapes.
 func ParseJSON(a *Arena, text []byte) (Value, error) {
-	d := jsonDecoder{arena: a, text: text, stops: a.mapStops(text, len(text))}
+	var d jsonDecoder
+	d.begin(a, text, len(text))
 	v := d.document()
 	return v, d.err
 }
@@ -29,7 +30,8 @@ func ParseJSON(a *Arena, text []byte) (Value, error) {
 // ParseJSONRecord is [ParseJSON] for an object. The record may be changed and given to an event.
 // For valid JSON of another type it returns that value and a nil record.
 func ParseJSONRecord(a *Arena, text []byte) (Record, Value, error) {
-	d := jsonDecoder{arena: a, text: text, stops: a.mapStops(text, len(text))}
+	var d jsonDecoder
+	d.begin(a, text, len(text))
 	v := d.document()
 	if d.err != nil || v.kind != KindMap {
 		return nil, v, d.err
@@ -41,7 +43,8 @@ func ParseJSONRecord(a *Arena, text []byte) (Record, Value, error) {
 // The error wraps [ErrTruncated] if more text could complete the value.
 func ReadJSON(a *Arena, text []byte) (v Value, size int, err error) {
 	const usualSize = 1 << 10 // text may hold many more values
-	d := jsonDecoder{arena: a, text: text, stops: a.mapStops(text, usualSize)}
+	var d jsonDecoder
+	d.begin(a, text, usualSize)
 	v = d.value(0)
 	return v, d.at, d.err
 }
@@ -57,9 +60,22 @@ type jsonDecoder struct {
 	err   error
 }
 
-func (d *jsonDecoder) document() Value {
-	v := d.value(0)
-	if d.peek(); d.at < len(d.text) {
+// begin readies d for a text, of which it is likely to read so many bytes.
+func (d *jsonDecoder) begin(a *Arena, text []byte, size int) {
+	d.arena, d.text, d.stops = a, text, a.mapStops(text, size)
+}
+
+func (d *jsonDecoder) document() (v Value) {
+	if follows(d.text, 0, '{') {
+		d.at++
+		v = d.object(1)
+	} else {
+		v = d.value(0)
+	}
+	if d.at < len(d.text) {
+		d.skipBlanks()
+	}
+	if d.at < len(d.text) {
 		d.expected("the end")
 	}
 	return v
@@ -116,7 +132,14 @@ func (d *jsonDecoder) skipComment(end string) {
 }
 
 func (d *jsonDecoder) value(depth int) Value {
-	switch c := d.peek(); c {
+	if d.at >= len(d.text) {
+		return d.fail(ErrTruncated)
+	}
+	c := d.text[d.at]
+	if c <= ' ' || c == '/' {
+		c = d.skipBlanks()
+	}
+	switch c {
 	case '"':
 		return d.string()
 	case '{', '[':
@@ -158,26 +181,35 @@ func (d *jsonDecoder) container(opener byte, depth int) Value {
 // integers in its stride, with its place in a register, and leaves all else to the general methods.
 func (d *jsonDecoder) object(depth int) Value {
 	a, text, ahead := d.arena, d.text, d.stops
-	usual, width, known := a.layoutOf(text, d.at), 0, 0 // known counts the names found in usual, which are distinct
+	usual := a.layoutOf(text, d.at)
+	names, known := usual.names, 0 // known counts those that have been found, which are distinct
+	var r Record
 	if depth == 1 {
-		width = len(usual.names)
+		r = a.Record(len(names))
+	} else {
+		r = a.Record(0)
 	}
-	r := a.Record(width)
 	for at, more := d.at, d.first('}'); more; {
 		r = r.grow(a)
 		f := &r[len(r)-1]
-		if known < len(usual.names) && usual.names[known].endsFit(text[at:]) && usual.names[known].middleFits(text[at:]) {
-			end := at + len(usual.names[known].text)
-			f.Key, at, known = safeKey(text[at+1:end-2]), skipBlank(text, end), known+1
-		} else if end := ahead.skip(at + 1); end+1 < len(text) && text[at] == '"' && text[end] == '"' && text[end+1] == ':' {
-			f.Key, at = safeKey(text[at+1:end]), skipBlank(text, end+2)
+		if known < len(names) && names[known].endsFit(text, at) && names[known].middleFits(text, at) {
+			end := at + len(names[known].text)
+			f.Key, at, known = quotedKeyAt(text, at, end-2), skipBlank(text, end), known+1
+		} else if end := ahead.skip(at + 1); follows(text, at, '"') && follows(text, end, '"') && follows(text, end+1, ':') {
+			f.Key, at = quotedKeyAt(text, at, end), skipBlank(text, end+2)
 		} else {
 			d.at = at
 			f.Key = d.name()
 			at = d.at
 		}
-		if end := ahead.skip(at + 1); end < len(text) && text[at] == '"' && text[end] == '"' {
-			f.Value, at = span(KindString, formJSON, text[at+1:end]), end+1
+		if follows(text, at, '"') {
+			if end := ahead.skip(at + 1); follows(text, end, '"') {
+				f.Value, at = quotedAt(text, at, end), end+1
+			} else {
+				d.at = at
+				f.Value = d.string()
+				at = d.at
+			}
 		} else if end, n := scanDigits(text, at, 0); isWholeNumber(text, at, end) {
 			f.Value, at = Int(n).withJSON(text[at:end]), end
 		} else {
@@ -185,16 +217,16 @@ func (d *jsonDecoder) object(depth int) Value {
 			f.Value = d.value(depth)
 			at = d.at
 		}
-		switch {
-		case follows(text, at, ','):
+		if follows(text, at, ',') {
 			at = skipBlank(text, at+1)
-		case follows(text, at, '}'):
-			d.at, more = at+1, false
-		default:
-			d.at = at
-			more = d.next('}')
-			at = d.at
+			continue
 		}
+		if d.at = at; follows(text, at, '}') {
+			d.at++
+			break
+		}
+		more = d.next('}')
+		at = d.at
 	}
 	if known < len(r) {
 		if r = r.Dedupe(); depth == 1 { // an inner object must not change what an outer one is relying on
@@ -249,7 +281,7 @@ func (d *jsonDecoder) array(depth int) Value {
 
 // first reports whether a container has a first member.
 func (d *jsonDecoder) first(closer byte) bool {
-	if d.peek() == closer {
+	if !follows(d.text, d.at, '"') && d.peek() == closer {
 		d.at++
 		return false
 	}
@@ -267,16 +299,17 @@ func (d *jsonDecoder) next(closer byte) bool {
 	return c == ','
 }
 
+// word reads true, false or null, whose first letter has been seen.
 func (d *jsonDecoder) word(word string, v Value) Value {
-	start := d.at
-	for i := range len(word) {
-		if !follows(d.text, start+i, word[i]) {
+	text, start := d.text, d.at
+	for i := 1; i < len(word); i++ {
+		if !follows(text, start+i, word[i]) {
 			d.at = start + i
 			return d.expected(word)
 		}
 	}
 	d.at += len(word)
-	return v.withJSON(d.text[start:d.at])
+	return v.withJSON(text[start:d.at])
 }
 
 func (d *jsonDecoder) string() Value {
@@ -287,14 +320,14 @@ func (d *jsonDecoder) string() Value {
 		d.at++
 		return span(KindString, formJSON, d.text[start:d.at-1])
 	}
-	s, canonical := append(d.arena.Scratch(), d.text[start:d.at]...), true
+	s, canonical := append(d.arena.draft(), d.text[start:d.at]...), true
 	for d.at < len(d.text) && d.text[d.at] >= ' ' {
 		switch c := d.text[d.at]; c {
 		case '"':
 			if d.at++; canonical && len(s) <= longestTwin {
-				return twinString(d.arena.Keep(append(s, d.text[start-1:d.at]...)), len(s))
+				return twinString(d.arena.claim(append(s, d.text[start-1:d.at]...)), len(s))
 			}
-			return Bytes(d.arena.Keep(s))
+			return Bytes(d.arena.claim(s))
 		case '\\':
 			if d.at+1 < len(d.text) && escapedBytes[d.text[d.at+1]] != 0 {
 				s, d.at = append(s, escapedBytes[d.text[d.at+1]]), d.at+2
@@ -309,16 +342,30 @@ func (d *jsonDecoder) string() Value {
 		s, n = appendSafePrefix(s, d.text[d.at:])
 		d.at += n
 	}
-	d.arena.Discard(s)
 	return d.expected("a closing quote")
 }
 
 // safeEnd returns where the [safePrefix] of the text from at on ends.
 func (d *jsonDecoder) safeEnd(at int) int {
-	if at = d.stops.skip(at); follows(d.text, at, '"') || follows(d.text, at, '\\') {
-		return at
+	for text := d.text; ; {
+		stop := d.stops.skip(at)
+		switch {
+		case stop >= len(text):
+			return len(text)
+		case text[stop] == '"' || text[stop] == '\\':
+			return stop
+		case stop > at:
+			at = stop
+		case text[stop] < utf8.RuneSelf: // a control character, or the map has ended
+			return at + safePrefix(text[at:])
+		default:
+			wide := widePrefix(text[at:])
+			if wide == 0 {
+				return at
+			}
+			at += wide
+		}
 	}
-	return at + safePrefix(d.text[at:])
 }
 
 var escapedBytes = [256]byte{'"': '"', '\\': '\\', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}

@@ -1,6 +1,6 @@
 package event
 
-import "encoding/binary"
+import "math"
 
 // A layout is the names of an earlier object. Most of a log's lines have the same names in the
 // same order, and to confirm a name costs less than to find its end and rule out a repeat.
@@ -12,8 +12,10 @@ type layout struct {
 
 // A knownName is a name with its quotes and its colon.
 type knownName struct {
-	head, headMask, tail uint64 // its first and last eight bytes
-	text                 []byte
+	text       []byte
+	head, tail uint64 // its first and last eight bytes
+	mask       uint64 // of those that it has, if it is shorter
+	tailAt     int
 }
 
 // layoutOf picks one of the arena's layouts by the first letters of the object's first name, at text[at:].
@@ -27,15 +29,13 @@ func (a *Arena) layoutOf(text []byte, at int) *layout {
 	return &a.layouts[(text[at+1]+text[at+2]*3)%8]
 }
 
-// endsFit compares the first and last eight bytes, which for most names is all. It says no near the end of text.
-func (n *knownName) endsFit(text []byte) bool {
-	size := len(n.text)
-	return len(text) >= max(size, 8) && binary.LittleEndian.Uint64(text)&n.headMask == n.head &&
-		(size <= 8 || binary.LittleEndian.Uint64(text[size-8:]) == n.tail)
+// endsFit compares the first and last eight bytes at text[at:], which for most names is all. It says no near the end of text.
+func (n *knownName) endsFit(text []byte, at int) bool {
+	return at+n.tailAt+8 <= len(text) && ((wordAt(text, at)^n.head)|(wordAt(text, at+n.tailAt)^n.tail))&n.mask == 0
 }
 
-func (n *knownName) middleFits(text []byte) bool {
-	return len(n.text) <= 16 || string(text[:len(n.text)]) == string(n.text)
+func (n *knownName) middleFits(text []byte, at int) bool {
+	return n.tailAt <= 8 || string(text[at:at+len(n.text)]) == string(n.text)
 }
 
 // missed notes an object that did not fit. It learns from few of those, so that mixed logs pay little.
@@ -51,12 +51,15 @@ func (l *layout) missed(r Record) {
 		}
 		start := len(l.text)
 		l.text = append(append(append(l.text, '"'), f.Key.Bytes()...), '"', ':')
-		var head [8]byte
-		n := knownName{text: l.text[start:]}
-		n.headMask = ^uint64(0) >> (64 - 8*copy(head[:], n.text))
-		if n.head = binary.LittleEndian.Uint64(head[:]); len(n.text) > 8 {
-			n.tail = binary.LittleEndian.Uint64(n.text[len(n.text)-8:])
-		}
-		l.names = append(l.names, n)
+		l.names = append(l.names, newKnownName(l.text[start:]))
 	}
+}
+
+func newKnownName(text []byte) knownName {
+	n := knownName{text: text, tailAt: max(len(text)-8, 0)}
+	var head, tail [8]byte
+	n.mask = math.MaxUint64 >> (64 - 8*copy(head[:], text))
+	copy(tail[:], text[n.tailAt:])
+	n.head, n.tail = wordAt(head[:], 0), wordAt(tail[:], 0)
+	return n
 }

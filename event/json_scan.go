@@ -114,8 +114,10 @@ func (d *jsonDecoder) skipCanonical(at, depth int) int {
 func (d *jsonDecoder) skipCanonicalString(at int) int {
 	text := d.text
 	for at++; ; at += 2 {
-		at = d.safeEnd(at)
-		if follows(text, at, '"') {
+		if end := d.stops.skip(at); follows(text, end, '"') {
+			return end + 1
+		}
+		if at = d.safeEnd(at); follows(text, at, '"') {
 			return at + 1
 		}
 		if !follows(text, at, '\\') || at+1 == len(text) || escapedBytes[text[at+1]] == 0 {

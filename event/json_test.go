@@ -237,12 +237,3 @@ func TestASteadyBatchAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations an event", n)
 	}
 }
-
-func BenchmarkJSON(b *testing.B) {
-	batch, line, out := NewBatch(), []byte(sampleLine), make([]byte, 0, 1024)
-	for b.Loop() {
-		batch.Reset()
-		r, _, _ := ParseJSONRecord(batch.Arena, line)
-		r.AppendJSON(out, batch.Arena)
-	}
-}

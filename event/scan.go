@@ -12,25 +12,31 @@ func isJSONSafe(s []byte) bool { return safePrefix(s) == len(s) }
 // safePrefix counts the leading bytes of s that stand for themselves in a JSON
 // string: valid UTF-8 without quotes, backslashes and control characters.
 func safePrefix(s []byte) int {
-	n := 0
-	for {
+	for n := 0; ; {
 		n += asciiPrefix(s[n:])
-		if n == len(s) || s[n] < utf8.RuneSelf {
+		wide := widePrefix(s[n:])
+		if wide == 0 {
 			return n
 		}
-		for n < len(s) && s[n] >= utf8.RuneSelf {
-			// Most Asian scripts take three bytes, and these first bytes allow any continuation.
-			if s[n]-0xe1 <= 0xec-0xe1 && n+2 < len(s) && s[n+1]&0xc0 == 0x80 && s[n+2]&0xc0 == 0x80 {
-				n += 3
-				continue
-			}
-			_, size := utf8.DecodeRune(s[n:])
-			if size == 1 {
-				return n
-			}
-			n += size
-		}
+		n += wide
 	}
+}
+
+// widePrefix counts the leading bytes of s that are valid UTF-8 beyond ASCII.
+func widePrefix(s []byte) (n int) {
+	for n < len(s) && s[n] >= utf8.RuneSelf {
+		// Most Asian scripts take three bytes, and these first bytes allow any continuation.
+		if s[n]-0xe1 <= 0xec-0xe1 && n+2 < len(s) && s[n+1]&0xc0 == 0x80 && s[n+2]&0xc0 == 0x80 {
+			n += 3
+			continue
+		}
+		_, size := utf8.DecodeRune(s[n:])
+		if size == 1 {
+			break
+		}
+		n += size
+	}
+	return n
 }
 
 // appendSafePrefix appends the [safePrefix] of s, and returns its length. Where escapes
@@ -58,36 +64,31 @@ func stops(s []byte) uint64 {
 	return (w | (w - ones*' ') | (w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones)) & highs
 }
 
+// wordAt returns eight bytes. Stating the capacity spares the compiler's guard against an empty slice.
+func wordAt(s []byte, at int) uint64 { return binary.LittleEndian.Uint64(s[at : at+8 : at+8]) }
+
 // A stopMap has a bit for each byte at the start of a text, which is set where asciiPrefix would stop.
 // Making it takes one pass, after which the end of a short string is found with no loop and no call.
 type stopMap []byte
 
 // mapStops maps up to size bytes of text, in memory that the arena's next map reuses.
 func (a *Arena) mapStops(text []byte, size int) stopMap {
-	const block, margin = 16, 8
-	size = min(len(text), size, longestMap)
+	const margin = 8
 	if a.stops == nil {
-		a.stops = make([]byte, (longestMap+block)/8+margin)
+		a.stops = make([]byte, longestMap/8+margin)
 	}
-	done := markStops(a.stops, text[:size-size%block])
-	if done == size-size%block && size >= block && done < size {
-		// The last few bytes are marked as the end of a block that overlaps the one before.
-		rest := a.stops[done/8:]
-		markStops(rest, text[size-block:size])
-		binary.LittleEndian.PutUint16(rest, uint16((uint32(binary.LittleEndian.Uint16(rest))|0xffff<<block)>>(block-size%block)))
-		done += block
-	}
+	done := markStops(a.stops, text[:min(len(text), size, longestMap)])
 	binary.LittleEndian.PutUint64(a.stops[done/8:], math.MaxUint64)
 	return a.stops[:done/8+margin]
 }
 
 const longestMap = 16 << 10
 
-// skip returns a position from at on, with no stop before it. It is the next stop if that is near and mapped.
+// skip returns a position from at on, with no stop before it. It is the next stop if that is near and mapped, and may lie past the text's end.
 func (m stopMap) skip(at int) int {
 	const reach = 56
 	if i := at >> 3; i+8 <= len(m) {
-		return at + bits.TrailingZeros64(binary.LittleEndian.Uint64(m[i:])>>(at&7)|1<<reach)
+		return at + bits.TrailingZeros64(wordAt(m, i)>>(at&7)|1<<reach)
 	}
 	return at
 }

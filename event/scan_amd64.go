@@ -10,7 +10,7 @@ package event
 //go:noescape
 func asciiPrefix(s []byte) int
 
-// markStops fills a [stopMap] for text, whose length is a multiple of sixteen, and returns how many bytes it mapped.
+// markStops fills a [stopMap] for text, and returns how many bytes it mapped: its length, rounded up or down to a multiple of sixteen.
 //
 //go:noescape
 func markStops(marks, text []byte) int

@@ -82,6 +82,17 @@ TEXT ·markStops(SB), NOSPLIT, $0-56
 	MOVQ marks_base+0(FP), DI
 	MOVQ text_base+24(FP), AX
 	MOVQ text_len+32(FP), CX
+
+	// Take in the last few bytes, unless their block reaches into another page than they do.
+	LEAQ 15(CX), BX
+	ANDQ $-16, BX
+	LEAQ -1(AX)(CX*1), DX
+	LEAQ -1(AX)(BX*1), SI
+	XORQ DX, SI
+	ANDQ $-16, CX
+	CMPQ SI, $0x1000
+	CMOVQCS BX, CX
+
 	MOVQ CX, ret+48(FP)
 	ADDQ AX, CX
 	JMP  test
@@ -98,15 +109,34 @@ test:
 	JB   block
 	RET
 
-// COPY copies CX bytes from AX to BX and moves BX past them. It gives up on the field at a stop that the mask in R11 lets through.
+// COPY copies CX bytes from AX to BX and moves BX past them.
 #define COPY(whole, rest, done) \
+	TESTQ CX, CX; \
+	JZ    done; \
+whole: \
+	CMPQ  CX, $16; \
+	JBE   rest; \
+	MOVOU (AX), X0; \
+	MOVOU X0, (BX); \
+	ADDQ  $16, AX; \
+	ADDQ  $16, BX; \
+	SUBQ  $16, CX; \
+	JMP   whole; \
+rest: \
+	NEAR_PAGE_END(stop); \
+	MOVOU (AX), X0; \
+	MOVOU X0, (BX); \
+	ADDQ  CX, BX
+
+// COPY_PLAIN is COPY, but gives up on the field at a stop.
+#define COPY_PLAIN(whole, rest, done) \
 whole: \
 	CMPQ  CX, $16; \
 	JB    rest; \
 	MOVOU (AX), X0; \
 	MOVOU X0, (BX); \
 	STOPS; \
-	TESTL R11, DX; \
+	TESTL DX, DX; \
 	JNZ   stop; \
 	ADDQ  $16, AX; \
 	ADDQ  $16, BX; \
@@ -119,13 +149,11 @@ rest: \
 	MOVOU (AX), X0; \
 	MOVOU X0, (BX); \
 	STOPS; \
-	ANDL  R11, DX; \
 	BTSL  CX, DX; \
 	TZCNTL DX, DX; \
 	CMPL  DX, CX; \
 	JNE   stop; \
-	ADDQ  CX, BX; \
-done:
+	ADDQ  CX, BX
 
 // func putPlainFields(room []byte, r Record) (size, fields int)
 TEXT ·putPlainFields(SB), NOSPLIT, $0-64
@@ -140,7 +168,7 @@ field:
 	CMPQ R9, r_len+32(FP)
 	JE   stop
 
-	// Find the value's text: R10 bytes from R15, between R12 quotes on each side, with R13 as its mask.
+	// Find the value's text: R10 bytes from R15, between R12 quotes on each side, and unchecked if R13 is set.
 	MOVBLZX (Field_Value+Value_traits+traits_kind)(SI), AX
 	MOVQ    (Field_Value+Value_num)(SI), R10
 	MOVQ    (Field_Value+Value_ptr)(SI), R15
@@ -177,35 +205,34 @@ found:
 	MOVB $0x22, (DI)
 	LEAQ 1(DI), BX
 	MOVQ (Field_Key+Key_ptr)(SI), AX
+	CMPB (Field_Key+Key_jsonSafe)(SI), $0
+	JE   checkKey
+	COPY(wholeSafeKey, restSafeKey, doneKey)
 
-	// Most keys are short and known to be safe, and take one move.
-	CMPL  CX, $16
-	JA    checkKey
-	CMPB  (Field_Key+Key_jsonSafe)(SI), $0
-	JE    checkKey
-	TESTL CX, CX
-	JZ    doneKey
-	NEAR_PAGE_END(stop)
-	MOVOU (AX), X0
-	MOVOU X0, (BX)
-	ADDQ  CX, BX
-	JMP   doneKey
+doneKey:
+	MOVL  $0x223a22, (BX)
+	LEAQ  2(BX)(R12*1), BX
+	MOVQ  R15, AX
+	MOVQ  R10, CX
+	TESTL R13, R13
+	JNZ   checkValue
+	COPY(wholeJSON, restJSON, doneValue)
 
-checkKey:
-	MOVL $-1, R11
-	COPY(wholeKey, restKey, doneKey)
-	MOVL $0x223a22, (BX)
-	LEAQ 2(BX)(R12*1), BX
-	MOVQ R15, AX
-	MOVQ R10, CX
-	MOVL R13, R11
-	COPY(wholeValue, restValue, doneValue)
+doneValue:
 	MOVB $0x22, (BX)
 	MOVB $0x2c, (BX)(R12*1)
 	LEAQ 1(BX)(R12*1), DI
 	ADDQ $Field__size, SI
 	INCQ R9
 	JMP  field
+
+checkKey:
+	COPY_PLAIN(wholeKey, restKey, doneKey)
+	JMP doneKey
+
+checkValue:
+	COPY_PLAIN(wholeValue, restValue, doneValue)
+	JMP doneValue
 
 stop:
 	SUBQ room_base+0(FP), DI

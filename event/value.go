@@ -97,6 +97,12 @@ func span[T any](kind Kind, form form, s []T) Value {
 	return Value{traits: traits{kind: kind, form: form}, ptr: unsafe.Pointer(unsafe.SliceData(s)), num: uint64(len(s))}
 }
 
+// quotedAt returns the string between the quotes at text[open] and text[end], which needs no escaping.
+// Slicing text would cost more, since the compiler has to allow for an empty rest.
+func quotedAt(text []byte, open, end int) Value {
+	return Value{traits: traits{kind: KindString, form: formJSON}, ptr: unsafe.Pointer(&text[open+1]), num: uint64(end - open - 1)}
+}
+
 // twinString returns the string in the first size bytes of both, whose JSON is the rest. That saves escaping it again.
 func twinString(both []byte, size int) Value {
 	v := span(KindString, formTwin, both[:size])
@@ -204,6 +210,11 @@ func KeyOf(name []byte) Key { return Key{ptr: unsafe.SliceData(name), size: uint
 // safeKey is KeyOf for a name that needs no escaping.
 func safeKey(name []byte) Key {
 	return Key{ptr: unsafe.SliceData(name), size: uint32(len(name)), jsonSafe: true}
+}
+
+// quotedKeyAt is [quotedAt] for a name.
+func quotedKeyAt(text []byte, open, end int) Key {
+	return Key{ptr: &text[open+1], size: uint32(end - open - 1), jsonSafe: true}
 }
 
 // Bytes returns the name without copying it.
