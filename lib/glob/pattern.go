@@ -57,6 +57,11 @@ func Literal(path string) *Pattern {
 	return &Pattern{[][]segment{segments}}
 }
 
+// Quote returns path as a part of a pattern, in which none of its characters has a meaning.
+func Quote(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`, "}", `\}`, ",", `\,`).Replace(path)
+}
+
 // splitBraces returns text once for each choice in its first pair of braces, if it has any brace.
 func splitBraces(text string) (choices []string, found bool) {
 	var marks []int // the opening brace and the commas that belong to it

@@ -1,12 +1,14 @@
 package fluent
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,15 +28,22 @@ func outline(s *config.Section) string {
 	return strings.Join(parts, " ")
 }
 
-// read saves files, given as names and texts in turn, and reads the first.
-func read(t *testing.T, files ...string) (string, *config.Report) {
-	dir, root, report := t.TempDir(), new(config.Section), new(config.Report)
-	for i := 0; i < len(files); i += 2 {
-		if err := os.WriteFile(filepath.Join(dir, files[i]), []byte(files[i+1]), 0o600); err != nil {
+// save writes files, given as names and texts in turn, and returns their folder.
+func save(t *testing.T, files ...string) string {
+	dir := t.TempDir()
+	for file := range slices.Chunk(files, 2) {
+		path := filepath.Join(dir, file[0])
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(file[1]), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	(&Reader{Report: report}).ReadFile(root, filepath.Join(dir, files[0]), IsYAML(files[0]))
+	return dir
+}
+
+// read saves files, and reads the first.
+func read(t *testing.T, files ...string) (string, *config.Report) {
+	root, report := new(config.Section), new(config.Report)
+	(&Reader{Report: report}).ReadFile(root, filepath.Join(save(t, files...), files[0]), IsYAML(files[0]))
 	return outline(root), report
 }
 
@@ -63,6 +72,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	} {
 		for _, text := range []string{
 			clean, "\ufeff" + clean, strings.TrimSpace(clean), strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", " \n\n"),
+			strings.ReplaceAll(clean, "\n", "\r"),
 		} {
 			expect(t, want, name, text)
 		}
@@ -73,6 +83,64 @@ func TestIncludes(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "c 3") }))
 	defer server.Close()
 	expect(t, `<source>(a="1" b="2" c="3")`, "main.conf", "<source>\n@include *.inc\n@include "+server.URL+"/c.conf\n</source>", "b.inc", "b 2", "a.inc", "a 1")
+}
+
+func TestIncludesInAFolderWhoseNameLooksLikeAPattern(t *testing.T) {
+	expect(t, `a="1"`, "[x]{y}/main.conf", "@include *.inc", "[x]{y}/a.inc", "a 1")
+}
+
+// Kubernetes mounts a ConfigMap as links into a hidden folder.
+func TestAFolderGivesEachFileOnce(t *testing.T) {
+	dir, root := save(t, "main.conf", "", "conf.d/..2027/a.conf", "<a>\n</a>"), new(config.Section)
+	if err := os.Symlink("..2027/a.conf", filepath.Join(dir, "conf.d/a.conf")); err != nil {
+		t.Fatal(err)
+	}
+	reader := Reader{Report: new(config.Report)}
+	reader.ReadFile(root, filepath.Join(dir, "main.conf"), false)
+	reader.ReadFolder(root, filepath.Join(dir, "conf.d"))
+	reader.ReadFolder(root, filepath.Join(dir, "absent"))
+	if got := outline(root); got != "<a>()" || reader.Report.Problems != nil {
+		t.Errorf("got %s, with %v", got, reader.Report.Problems)
+	}
+}
+
+// The results are those of Ruby's Psych, which Fluentd reads YAML with.
+func TestYAMLKeysReplaceEachOther(t *testing.T) {
+	const bases = "system:\n  a: &a {k: a, buffer: {size: 1}}\n  b: &b {k: b, l: b}\n"
+	for members, want := range map[string]string{
+		"<<: *a, buffer: {size: 2}": `k="a" <buffer>(size="2")`,
+		"<<: [*a, *b]":              `k="a" l="b" <buffer>(size="1")`,
+		"k: own, <<: *b":            `k="b" l="b"`,
+		"s: {n: 1}, s: {n: 2}":      `<s>(n="2")`,
+	} {
+		got, report := read(t, "a.yaml", bases+"config:\n  - match: {"+members+"}\n")
+		if !strings.HasSuffix(got, "<match>("+want+")") || report.Failed() {
+			t.Errorf("%s gives %s\n%v", members, got, report.Err())
+		}
+	}
+}
+
+func TestYAMLThatHasNoEffectDrawsAWarning(t *testing.T) {
+	for text, want := range map[string]string{
+		"system:\n  k: 1\n  k: 2\n":        `a.yaml:3: "k" is given twice`,
+		"system: {}\n---\nconfig: []\n":    "a.yaml:2: only the first YAML document",
+		"---\nsystem: {}\n---\n# an end\n": "",
+	} {
+		_, report := read(t, "a.yaml", text)
+		if got := fmt.Sprint(report.Problems); report.Failed() || !strings.Contains(got, want) || want == "" && got != "[]" {
+			t.Errorf("%q gives %s", text, got)
+		}
+	}
+}
+
+func TestALogInPlaceOfAConfigurationIsRefused(t *testing.T) {
+	var log strings.Builder
+	for n := range 2 * maxParams {
+		fmt.Fprintln(&log, n, "GET /")
+	}
+	if _, report := read(t, "a.conf", log.String()); !strings.Contains(report.Error(), "is this a configuration?") {
+		t.Errorf("got %q", report.Error())
+	}
 }
 
 func TestErrorsNameTheirPlaceAndCause(t *testing.T) {

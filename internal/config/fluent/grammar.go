@@ -85,8 +85,9 @@ func (p *parser) until(set string) string {
 }
 
 const (
-	blanks   = " \t"
-	lineEnds = "\r\n"
+	blanks           = " \t"
+	lineEnds         = "\r\n"
+	lettersAndDigits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 )
 
 func (p *parser) atAny(set string) bool {
@@ -110,7 +111,7 @@ func (p *parser) endLine() {
 
 func (p *parser) name() string {
 	start := p.at
-	p.skipAny("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
+	p.skipAny(lettersAndDigits + "_")
 	return p.text[start:p.at]
 }
 
@@ -199,6 +200,9 @@ func (p *parser) parameter(s *config.Section) {
 		}
 	case isPlugin && strings.HasPrefix(param.Name, "@") && param.Value != "" && !slices.Contains(reserved, param.Name):
 		p.fail(start, suggest.Hint(param.Name, reserved), "%s is none of %s, and only those start with @", param.Name, strings.Join(reserved, ", "))
+	case len(s.Params) >= maxParams:
+		p.fail(start, "is this a configuration?", "there are more than %d parameters in a row", maxParams)
+		p.at = len(p.text)
 	case !isInclude:
 		s.Put(param)
 	}

@@ -73,7 +73,7 @@ func (p *parser) escape() byte {
 	if i := strings.IndexByte(letters, c); i >= 0 {
 		return meanings[i]
 	}
-	if c|0x20-'a' < 26 || c-'0' < 10 {
+	if strings.IndexByte(lettersAndDigits, c) >= 0 {
 		p.fail(p.at-2, "double the backslash, or use single quotes", "unknown escape in double quotes")
 	}
 	return c

@@ -5,6 +5,7 @@ package fluent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -30,6 +31,7 @@ const (
 	maxFileSize  = 16 << 20
 	maxIncludes  = 10_000
 	maxNesting   = 64
+	maxParams    = 10_000 // in one section
 	fetchTimeout = 30 * time.Second
 )
 
@@ -71,24 +73,33 @@ func (r *Reader) readFile(root *config.Section, path string, yaml bool) {
 
 // ReadText adds the sections in text to root. Its includes are relative to the working directory.
 func (r *Reader) ReadText(root *config.Section, name, text string) {
-	r.parse(root, &config.File{Name: name, Text: strings.ReplaceAll(text, "\r\n", "\n")}, ".", 0)
+	r.parse(root, &config.File{Name: name, Text: withLineFeeds(text)}, ".", 0)
 }
 
 // ReadFolder adds the files under dir, at any depth, that ReadFile has not read already. The folder need not exist.
 func (r *Reader) ReadFolder(root *config.Section, dir string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && (IsYAML(path) || filepath.Ext(path) == ".conf") && !r.read[identity(path)] {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			r.Report.Warnf(config.Pos{}, "", "config_include_dir: cannot read %s: %v", path, bare(err))
+		case !entry.IsDir() && (IsYAML(path) || filepath.Ext(path) == ".conf") && !r.read[identity(path)]:
 			r.readFile(root, path, IsYAML(path))
 		}
 		return nil
 	})
 }
 
+// identity is the same for all the paths of one file.
 func identity(name string) string {
-	if absolute, err := filepath.Abs(name); err == nil && !isURL(name) {
-		return absolute
+	absolute, err := filepath.Abs(name)
+	if err != nil || isURL(name) {
+		return name
 	}
-	return name
+	if target, err := filepath.EvalSymlinks(absolute); err == nil {
+		return target
+	}
+	return absolute
 }
 
 func isURL(name string) bool {
@@ -100,18 +111,19 @@ func (r *Reader) expand(target, dir string, pos config.Pos) []string {
 	if isURL(target) {
 		return []string{target}
 	}
-	pattern := strings.TrimPrefix(target, "file://")
-	if unescaped, err := url.PathUnescape(pattern); err == nil {
-		pattern = unescaped
+	path := strings.TrimPrefix(target, "file://")
+	if unescaped, err := url.PathUnescape(path); err == nil {
+		path = unescaped
 	}
-	if !filepath.IsAbs(pattern) {
-		pattern = filepath.Join(dir, pattern)
+	pattern := path
+	if !filepath.IsAbs(path) {
+		pattern, path = filepath.Join(glob.Quote(dir), path), filepath.Join(dir, path)
 	}
 	paths, err := glob.Expand(pattern)
 	if err != nil {
-		r.Report.Errorf(pos, "", "cannot include %s: %v", pattern, err)
+		r.Report.Errorf(pos, "", "cannot include %s: %v", path, err)
 	} else if len(paths) == 0 && !strings.ContainsAny(target, "*?[{") {
-		r.Report.Warnf(pos, "", "there is no file %s to include", pattern)
+		r.Report.Warnf(pos, "", "there is no file %s to include", path)
 	}
 	return paths
 }
@@ -164,7 +176,11 @@ func (r *Reader) fetch(name string) (string, error) {
 	if len(text) > maxFileSize {
 		return "", fmt.Errorf("it is larger than %d MB", maxFileSize>>20)
 	}
-	return strings.ReplaceAll(string(text), "\r\n", "\n"), err
+	return withLineFeeds(string(text)), bare(err)
+}
+
+func withLineFeeds(text string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }
 
 func open(ctx context.Context, name string) (io.ReadCloser, error) {

@@ -1,6 +1,7 @@
 package fluent
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -154,12 +155,25 @@ func (s oldSection) bufferByPath() {
 	if given := s.Named("buffer"); len(given) > 0 && given[0].Param("timekey") != nil {
 		return
 	}
-	if s.gatherBuffer(); len(s.Named("buffer")) == 0 {
+	s.gatherBuffer()
+	if len(s.Named("buffer")) == 0 {
 		s.Sections = append(s.Sections, &config.Section{Name: "buffer", Pos: s.Pos})
 	}
-	path := s.Param("path")
-	i := slices.IndexFunc([]string{"%S", "%M", "%H"}, func(unit string) bool { return path != nil && strings.Contains(path.Value, unit) })
-	s.Named("buffer")[0].Put(&config.Param{Name: "timekey", Value: []string{"1d", "1s", "1m", "1h"}[i+1], Pos: s.Pos})
+	timekey := "1d"
+	if path := s.Param("path"); path != nil {
+		timekey = cmp.Or(finestSlice(path.Value), timekey)
+	}
+	s.Named("buffer")[0].Put(&config.Param{Name: "timekey", Value: timekey, Pos: s.Pos})
+}
+
+// finestSlice returns the timekey of the smallest unit in a time format, or "" if that is above a day.
+func finestSlice(format string) string {
+	for _, unit := range []struct{ directive, timekey string }{{"%S", "1s"}, {"%M", "1m"}, {"%H", "1h"}, {"%d", "1d"}} {
+		if strings.Contains(format, unit.directive) {
+			return unit.timekey
+		}
+	}
+	return ""
 }
 
 func (s oldSection) gatherBuffer() *config.Section {
@@ -171,10 +185,9 @@ func (s oldSection) gatherBuffer() *config.Section {
 		p.Value = "throw_exception"
 	}
 	if format := s.Param("time_slice_format"); format != nil {
-		units := []string{"%S", "%M", "%H", "%d"}
-		if i := slices.IndexFunc(units, func(unit string) bool { return strings.Contains(format.Value, unit) }); i >= 0 {
+		if timekey := finestSlice(format.Value); timekey != "" {
 			sub.Arg = "time"
-			s.derive(sub, format.Name, "timekey", []string{"1s", "1m", "1h", "1d"}[i])
+			s.derive(sub, format.Name, "timekey", timekey)
 			s.zone(sub, "timekey_use_utc", true)
 		} else {
 			s.report.Errorf(format.Pos, "add %d", "a time slice is at most a day long")
@@ -204,7 +217,8 @@ func (s oldSection) parse() {
 		s.Sections = slices.DeleteFunc(s.Sections, func(inner *config.Section) bool { return slices.Contains(sub.Sections, inner) })
 	}
 	for _, sub := range s.Named("parse") {
-		for n := 1; n <= 20; n++ {
+		const mostFormats = 20 // of multiline
+		for n := 1; n <= mostFormats; n++ {
 			s.move(sub, "format"+strconv.Itoa(n), "format"+strconv.Itoa(n))
 		}
 	}
@@ -231,13 +245,7 @@ func (s oldSection) patternAsType(p *config.Param) {
 }
 
 func (s oldSection) types(into *config.Section) {
-	between, within := ",", ":"
-	if given := s.Take("types_delimiter"); given != "" {
-		between = given
-	}
-	if given := s.Take("types_label_delimiter"); given != "" {
-		within = given
-	}
+	between, within := cmp.Or(s.Take("types_delimiter"), ","), cmp.Or(s.Take("types_label_delimiter"), ":")
 	a, types := new(event.Arena), event.Record(nil)
 	for pair := range strings.SplitSeq(s.Take("types"), between) {
 		if name, kind, _ := strings.Cut(strings.TrimSpace(pair), within); name != "" {

@@ -1,6 +1,8 @@
 package fluent
 
 import (
+	"errors"
+	"io"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -76,19 +78,28 @@ func (r *Reader) parseYAML(root *config.Section, file *config.File) {
 }
 
 func (p *yamlParser) document(file *config.File, depth int) []yamlNode {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(file.Text), &document); err != nil {
-		pos, cause := file.At(0), strings.TrimPrefix(err.Error(), "yaml: ")
-		if place, rest, ok := strings.Cut(cause, ": "); ok && strings.HasPrefix(place, "line ") {
-			pos.Line, _ = strconv.Atoi(place[len("line "):])
-			cause = rest
-		}
-		p.Report.Errorf(pos, "", "invalid YAML: %s", cause)
+	var first, second yaml.Node
+	documents := yaml.NewDecoder(strings.NewReader(file.Text))
+	if err := documents.Decode(&first); err != nil && !errors.Is(err, io.EOF) {
+		p.reportSyntax(file, err)
 	}
-	if len(document.Content) == 0 {
+	if len(first.Content) == 0 {
 		return nil
 	}
-	return p.resolve(yamlNode{document.Content[0], file, depth})
+	if documents.Decode(&second) == nil && second.Content[0].Tag != "!!null" {
+		p.Report.Warnf(yamlNode{&second, file, depth}.pos(), "join them, or use !include", "only the first YAML document of a file is read, as in Fluentd")
+	}
+	return p.resolve(yamlNode{first.Content[0], file, depth})
+}
+
+// reportSyntax takes the line's number out of the YAML library's message.
+func (p *yamlParser) reportSyntax(file *config.File, err error) {
+	pos, cause := file.At(0), strings.TrimPrefix(err.Error(), "yaml: ")
+	if place, rest, ok := strings.Cut(cause, ": "); ok && strings.HasPrefix(place, "line ") {
+		pos.Line, _ = strconv.Atoi(place[len("line "):])
+		cause = rest
+	}
+	p.Report.Errorf(pos, "", "invalid YAML: %s", cause)
 }
 
 // resolve follows aliases and includes. An include may name any number of files.
@@ -125,20 +136,47 @@ func (p *yamlParser) items(n yamlNode) (items []yamlNode) {
 	return items
 }
 
-// pairs lists the members of a mapping, with << merged in.
+// pairs lists the members of a mapping, or of each mapping in a sequence.
 func (p *yamlParser) pairs(n yamlNode) (pairs []yamlPair) {
 	for _, n := range p.items(n) {
-		if n.Kind != yaml.MappingNode && n.Tag != "!!null" {
-			p.Report.Errorf(n.pos(), "", "expected keys with values here")
-			continue
+		pairs = append(pairs, p.members(n)...)
+	}
+	return pairs
+}
+
+// members lists the keys of one mapping as Ruby reads them: a later value takes the
+// place of an earlier one, whichever of them << has merged in.
+func (p *yamlParser) members(n yamlNode) (pairs []yamlPair) {
+	if n.Kind != yaml.MappingNode && n.Tag != "!!null" {
+		p.Report.Errorf(n.pos(), "", "expected keys with values here")
+		return nil
+	}
+	places, written := map[string]int{}, map[string]bool{}
+	for member := range slices.Chunk(n.Content, 2) {
+		key, value := n.child(member[0]), n.child(member[1])
+		given := []yamlPair{{key, value}}
+		if key.Value == "<<" {
+			given = p.merged(value)
+		} else if written[key.Value] {
+			p.Report.Warnf(key.pos(), "write several sections as a list under one key", "%q is given twice, and only the last counts", key.Value)
 		}
-		for member := range slices.Chunk(n.Content, 2) {
-			if pair := (yamlPair{n.child(member[0]), n.child(member[1])}); pair.key.Value == "<<" {
-				pairs = append(pairs, p.pairs(pair.value)...)
-			} else {
-				pairs = append(pairs, pair)
+		written[key.Value] = true
+		for _, pair := range given {
+			if i, ok := places[pair.key.Value]; ok {
+				pairs[i] = pair
+				continue
 			}
+			places[pair.key.Value] = len(pairs)
+			pairs = append(pairs, pair)
 		}
+	}
+	return pairs
+}
+
+// merged lists what << brings in. Of several mappings the first wins, so its members come last.
+func (p *yamlParser) merged(n yamlNode) (pairs []yamlPair) {
+	for _, mapping := range slices.Backward(p.items(n)) {
+		pairs = append(pairs, p.members(mapping)...)
 	}
 	return pairs
 }
