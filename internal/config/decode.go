@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,13 +54,11 @@ func (d *Decoder) Plugin(kind plugin.Kind, s *Section, defaults Defaults) any {
 }
 
 func (d *Decoder) lookUp(kind plugin.Kind, s *Section, defaults Defaults) (plugin.Spec, bool) {
-	name := defaults["@type"]
 	if p := s.Param("@type"); p != nil && p.State == Broken {
 		d.Report.errors++
 		return plugin.Spec{}, false
-	} else if given := s.Take("@type"); given != "" {
-		name = given
 	}
+	name := cmp.Or(s.Take("@type"), defaults["@type"])
 	spec, ok := plugin.Lookup(kind, name)
 	if ok {
 		return spec, true
@@ -114,23 +111,41 @@ func (d *Decoder) decode(s *Section, v reflect.Value, defaults Defaults, owner s
 	if i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == "*" }); i >= 0 {
 		takeRest(s, fields[i], v.FieldByIndex(fields[i].Index))
 	}
-	if field, ok := v.Type().FieldByName("StoreSection"); ok && field.Type == reflect.TypeFor[plugin.StoreSection]() {
-		if store := d.NewStore(s); store != nil { // the store reports what neither of them knows
-			v.FieldByIndex(field.Index).Set(reflect.ValueOf(plugin.StoreSection{Store: store}))
-		}
-	} else if field, ok := v.Type().FieldByName("ParserSection"); ok && field.Type == reflect.TypeFor[plugin.ParserSection]() {
-		if parser, ok := d.Plugin(plugin.KindParser, s, nil).(plugin.Parser); ok {
-			v.FieldByIndex(field.Index).Set(reflect.ValueOf(plugin.ParserSection{Parser: parser}))
-		}
-	} else if i := slices.IndexFunc(fields, func(f Field) bool { return !f.IsSection && PluginKind(f.Type) != "" }); i >= 0 {
-		d.delegate(s, fields[i], v.FieldByIndex(fields[i].Index)) // and so does this plugin
-	} else {
+	if !d.innerPlugin(s, fields, v) {
 		d.Report.Unused(s, fields, owner)
 	}
 	if d.Report.errors == before {
 		d.prepare(s, v)
 	}
 	return d.Report.errors == before
+}
+
+// innerPlugin builds the plugin that shares s with the struct v, and reports whether
+// there is one. It is then for that plugin to warn of what neither of them knows.
+func (d *Decoder) innerPlugin(s *Section, fields []Field, v reflect.Value) bool {
+	if section := embedded[plugin.StoreSection](v); section.IsValid() {
+		section.Set(reflect.ValueOf(plugin.StoreSection{Store: d.NewStore(s)}))
+		return true
+	}
+	if section := embedded[plugin.ParserSection](v); section.IsValid() {
+		parser, _ := d.Plugin(plugin.KindParser, s, nil).(plugin.Parser) // nil after a problem
+		section.Set(reflect.ValueOf(plugin.ParserSection{Parser: parser}))
+		return true
+	}
+	i := slices.IndexFunc(fields, func(f Field) bool { return !f.IsSection && PluginKind(f.Type) != "" })
+	if i >= 0 {
+		d.delegate(s, fields[i], v.FieldByIndex(fields[i].Index))
+	}
+	return i >= 0
+}
+
+// embedded returns the T that the struct v embeds, or the zero Value.
+func embedded[T any](v reflect.Value) reflect.Value {
+	t := reflect.TypeFor[T]()
+	if field, ok := v.Type().FieldByName(t.Name()); ok && field.Type == t {
+		return v.FieldByIndex(field.Index)
+	}
+	return reflect.Value{}
 }
 
 // delegate builds the plugin that a parameter names, from the section that holds the parameter.
@@ -149,7 +164,8 @@ func takeRest(s *Section, f Field, target reflect.Value) {
 		if p.used {
 			continue
 		}
-		p.used, p.secret = true, f.Secret
+		p.used = true
+		p.hideIfSecret(f)
 		pair := plugin.Pair{Name: p.Name, Value: p.Value}
 		element := reflect.ValueOf(pair)
 		if f.Type.Elem() == reflect.TypeFor[plugin.TypedPair]() {
@@ -157,57 +173,6 @@ func takeRest(s *Section, f Field, target reflect.Value) {
 		}
 		target.Set(reflect.Append(target, element))
 	}
-}
-
-// Unused warns of the parameters and sections of s that nothing has taken.
-func (r *Report) Unused(s *Section, fields []Field, owner string) {
-	params, sections := []string{"@id", "@label", "@log_level", "@type"}, []string(nil)
-	for _, f := range fields {
-		if f.IsSection {
-			sections = append(sections, f.Name)
-		} else {
-			params = append(params, f.Name)
-		}
-	}
-	for _, p := range s.Params {
-		if !p.used && p.Origin == nil {
-			meant := suggest.Nearest(p.Name, params)
-			r.Add(Problem{
-				Pos: p.Pos, Warning: true, Cause: fmt.Sprintf("%s has no parameter %q", owner, p.Name), Hint: misplaced(p.Name, params, fields),
-				secret: meant == "" || slices.ContainsFunc(fields, func(f Field) bool { return f.Name == meant && f.Secret }), // it may be a misspelt one
-			})
-		}
-	}
-	for _, sub := range s.Sections {
-		if translated := len(sub.Params) > 0 && sub.Params[0].Origin != nil && sub.Pos == s.Pos; !sub.used && !translated {
-			r.Warnf(sub.Pos, suggest.Hint(sub.Name, sections), "%s has no section <%s>", owner, sub.Name)
-		}
-	}
-}
-
-// misplaced suggests the subsection that a parameter belongs in, or else the nearest name.
-func misplaced(name string, params []string, fields []Field) string {
-	for _, f := range fields {
-		t := f.Type
-		if t == nil {
-			continue
-		}
-		if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-			t = t.Elem()
-		}
-		if f.IsSection && t.Kind() == reflect.Struct && slices.ContainsFunc(Fields(t, nil), func(inner Field) bool { return inner.Name == name }) {
-			return "it belongs in <" + f.Name + ">"
-		}
-	}
-	if slices.Contains(params, name) {
-		return ""
-	}
-	for _, known := range params { // in a properties file, a prefix such as "hdfs." is easily missed or added
-		if strings.HasSuffix(known, "."+name) || strings.HasSuffix(name, "."+known) {
-			return `did you mean "` + known + `"?`
-		}
-	}
-	return suggest.Hint(name, params)
 }
 
 func (d *Decoder) param(s *Section, f Field, target reflect.Value, owner string) {
@@ -220,15 +185,18 @@ func (d *Decoder) param(s *Section, f Field, target reflect.Value, owner string)
 	if f.Name == "@arg" && s.Arg != "" {
 		p = &Param{Name: "the argument", Value: s.Arg, Pos: s.Pos}
 	}
+	state := Default
 	if p != nil {
 		p.Use()
+		p.hideIfSecret(f)
+		state = p.State
 	}
 	switch {
-	case p != nil && p.State == Broken:
+	case state == Broken:
 		d.Report.errors++
-	case p != nil && p.State == Set:
+	case state == Set:
 		d.assign(p, f, target)
-	case p != nil && p.State == Nil && (f.Required || f.Type.Kind() == reflect.Bool):
+	case state == Nil && (f.Required || f.Type.Kind() == reflect.Bool):
 		d.Report.Errorf(p.Pos, "give a value, or use use_default", "%s cannot be nil", p.Name)
 	case f.Required && f.Name == "@arg":
 		d.Report.Errorf(s.Pos, f.Doc, "%s needs an argument", s)
@@ -270,10 +238,8 @@ func (d *Decoder) numbered(s *Section, f Field, target reflect.Value) {
 }
 
 func (d *Decoder) assign(p *Param, f Field, target reflect.Value) {
-	for q := p; q != nil; q = q.Origin {
-		q.secret = f.Secret
-	}
-	problem := Problem{Pos: p.Pos, secret: f.Secret}
+	p.hideIfSecret(f)
+	problem := Problem{Pos: p.Pos}
 	var doubt *doubtful
 	switch {
 	case f.Unneeded(), f.Unsupported() && f.HasDefault && sameSetting(p.Value, f.Default):
@@ -349,80 +315,4 @@ func (d *Decoder) section(s *Section, f Field, target reflect.Value) {
 	if built != nil {
 		target.Set(reflect.ValueOf(built))
 	}
-}
-
-// prepare calls Prepare on the embedded structs of v, then on v.
-func (d *Decoder) prepare(s *Section, v reflect.Value) {
-	before, embeds := d.Report.errors, false
-	for i := range v.NumField() {
-		if f := v.Type().Field(i); f.Anonymous && f.Type.Kind() == reflect.Struct && f.Tag.Get("param")+f.Tag.Get("section") == "" {
-			embeds = true
-			d.prepare(s, v.Field(i))
-		}
-	}
-	pointer := reflect.NewAt(v.Type(), v.Addr().UnsafePointer()) // reaches unexported embedded structs too
-	if preparer, ok := pointer.Interface().(plugin.Preparer); ok && d.Report.errors == before && (!embeds || !promoted(pointer.Type())) {
-		if err := preparer.Prepare(sectionEnv{d.Env, s, d.Report}); err != nil {
-			d.blame(s, err)
-		}
-	}
-}
-
-// promoted reports whether a type's Prepare is an embedded struct's. Reflection
-// does not tell, but the compiler marks the forwarding method that it writes.
-func promoted(t reflect.Type) bool {
-	method, _ := t.MethodByName("Prepare")
-	code := runtime.FuncForPC(method.Func.Pointer())
-	file, _ := code.FileLine(code.Entry())
-	return file == "<autogenerated>"
-}
-
-// blame reports a plugin's own complaints, each at its parameter if it names one.
-func (d *Decoder) blame(s *Section, err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, err := range joined.Unwrap() {
-			d.blame(s, err)
-		}
-		return
-	}
-	problem := Problem{Pos: s.Pos, Cause: maskURLs(err.Error())}
-	if invalid, ok := errors.AsType[*plugin.ParamError](err); ok {
-		holder := s.holderOf(invalid.Param)
-		p := holder.Param(invalid.Param)
-		problem.Pos, problem.secret = holder.PosOf(invalid.Param), p != nil && p.secret
-		problem.Cause = strings.TrimPrefix(problem.Cause, "@arg: ")
-	}
-	d.Report.Add(problem)
-}
-
-// holderOf returns s or the first subsection that sets a parameter, or else s.
-func (s *Section) holderOf(name string) *Section {
-	for _, holder := range append([]*Section{s}, s.Sections...) {
-		if holder.Param(name) != nil {
-			return holder
-		}
-	}
-	return s
-}
-
-// sectionEnv answers the questions of plugin.Env that concern one section.
-type sectionEnv struct {
-	plugin.Env
-	section *Section
-	report  *Report
-}
-
-func (e sectionEnv) Given(name string) bool {
-	if p := e.section.Param(name); p != nil {
-		return p.State == Set
-	}
-	return len(e.section.Named(name)) > 0 || name == "@arg" && e.section.Arg != ""
-}
-
-func (e sectionEnv) Warn(param, format string, args ...any) {
-	cause := maskURLs(fmt.Sprintf(format, args...))
-	if param != "" {
-		cause = param + ": " + cause
-	}
-	e.report.Warnf(e.section.holderOf(param).PosOf(param), "", "%s", cause)
 }

@@ -86,3 +86,21 @@ func TestAnUnknownPluginsHintNamesNoFlumeType(t *testing.T) {
 		t.Error(shown)
 	}
 }
+
+func TestALineWithASecretIsMaskedWhateverItsProblem(t *testing.T) {
+	for _, line := range []string{`key "hunter2\q"`, `key 'hunter2' x`, `key=hunter2`, `key:hunter2`, `client_key_pass "hunter2`} {
+		_, tree, problems := decode("name a\n" + line)
+		if shown := problems + tree.Dump(); !strings.Contains(problems, "a.conf:2") || strings.Contains(shown, "hunter2") {
+			t.Errorf("%s gives:\n%s", line, shown)
+		}
+	}
+}
+
+func TestALongLineIsShownAroundItsProblem(t *testing.T) {
+	_, _, problems := decode(`name "` + strings.Repeat("é", 5000) + `"!` + strings.Repeat("z", 5000))
+	lines := strings.Split(problems, "\n")
+	text, mark := []rune(lines[1]), strings.Index(lines[2], "^")
+	if len(text) > 300 || mark >= len(text) || text[mark] != '!' {
+		t.Error(problems)
+	}
+}

@@ -2,56 +2,26 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
-	"unicode"
 )
-
-const mask = "xxxxxx"
-
-// Secrets are known by their declaration, and also by the look of their name or value.
-var (
-	secretName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)passw|passphrase|secret|token|credential|jaas|authoriz|headers$|(shared|sec|api|access|license)_?key`)
-	})
-	secretInURL = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)()[^\s,"'/:]*:[^\s,"'/][^\s"'/]*(@)|(://)[^\s"']*(@)|([?&][\w-]*(?:token|key|secret|passw|sig)[\w-]*=)[^&\s"']*`)
-	})
-)
-
-// LooksSecret reports whether a parameter's name suggests that its value must not be printed.
-func LooksSecret(name string) bool { return secretName().MatchString(name) }
-
-func maskURLs(text string) string {
-	if !strings.ContainsAny(text, "@?") {
-		return text
-	}
-	return secretInURL().ReplaceAllString(text, "${3}${5}"+mask+"${2}${4}")
-}
-
-func maskLine(line string, secret bool) string {
-	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '=' || r == ':' }) // a properties file needs no blank
-	if len(words) > 1 && (secret || secretName().MatchString(words[0])) {
-		indent, _, _ := strings.Cut(line, words[0])
-		return indent + words[0] + " " + mask
-	}
-	return maskURLs(line)
-}
-
-// Shown returns the value as it may be printed. That of an unknown parameter is masked: it may be a misspelt secret.
-func (p *Param) Shown() string {
-	if p.secret || !p.used || secretName().MatchString(p.Name) {
-		return mask
-	}
-	return maskURLs(p.Value)
-}
 
 // Dump writes a decoded section in Fluentd's syntax, with secrets masked.
 func (s *Section) Dump() string {
 	var text strings.Builder
-	s.write(&text, "", (*Param).Shown)
+	s.asWritten().write(&text, "", (*Param).Shown)
 	return text.String()
+}
+
+// asWritten returns s without the subsections that hold only what its own parameters say.
+func (s *Section) asWritten() *Section {
+	written := *s
+	written.Sections = nil
+	for _, sub := range s.Sections {
+		if !sub.isTranslatedFrom(s) || len(sub.Sections) > 0 {
+			written.Sections = append(written.Sections, sub.asWritten())
+		}
+	}
+	return &written
 }
 
 // Fingerprint returns text that is equal for sections that mean the same. It holds their secrets.

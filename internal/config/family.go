@@ -24,7 +24,9 @@ func (d *Decoder) families(s *Section, fields []Field, v reflect.Value, owner st
 				continue
 			}
 			p.Use()
-			p.secret, taken, pairs = f.Secret, append(taken, p), append(pairs, plugin.Pair{Name: name, Value: p.Value})
+			p.hideIfSecret(f)
+			taken = append(taken, p)
+			pairs = append(pairs, plugin.Pair{Name: name, Value: p.Value})
 			if f.Unsupported() {
 				d.assign(p, f, reflect.Value{})
 			}

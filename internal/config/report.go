@@ -13,8 +13,6 @@ type Problem struct {
 	Warning bool
 	Cause   string
 	Hint    string // what to do about it, if the cause does not say
-
-	secret bool // the line holds a secret
 }
 
 // String returns the place, the cause and the hint on one line.
@@ -29,14 +27,8 @@ func (p Problem) String() string {
 func (p Problem) Show() string {
 	text := p.Pos.String() + ": " + p.Cause + "\n"
 	if p.Pos.File != nil {
-		line := p.Pos.text()
-		indent := strings.Map(func(r rune) rune {
-			if r == '\t' {
-				return r
-			}
-			return ' '
-		}, line[:min(max(p.Pos.Column-1, 0), len(line))])
-		text += fmt.Sprintf("%6d | %s\n       | %s^\n", p.Pos.Line, maskLine(line, p.secret), indent)
+		before, after := excerpt(p.Pos.shownLine(), p.Pos.Column-1)
+		text += fmt.Sprintf("%6d | %s%s\n       | %s^\n", p.Pos.Line, before, after, blanked(before))
 	}
 	if p.Hint != "" {
 		text += "  hint: " + p.Hint + "\n"
@@ -44,10 +36,35 @@ func (p Problem) Show() string {
 	return text
 }
 
+// excerpt returns what stands before an offset in a line and what stands from there on, without the far ends of a long one.
+func excerpt(line string, offset int) (before, after string) {
+	const mostBefore, mostAfter = 80, 160
+	offset = min(max(offset, 0), len(line))
+	before, after = line[:offset], line[offset:]
+	if len(before) > mostBefore {
+		before = "..." + strings.ToValidUTF8(before[len(before)-mostBefore:], "")
+	}
+	if len(after) > mostAfter {
+		after = strings.ToValidUTF8(after[:mostAfter], "") + "..."
+	}
+	return before, after
+}
+
+// blanked returns the blanks and tabs that take as much room as text.
+func blanked(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '\t' {
+			return r
+		}
+		return ' '
+	}, text)
+}
+
 // A Report gathers all the problems of a configuration.
 type Report struct {
 	Problems []Problem
 	errors   int
+	seen     map[string]bool
 }
 
 // Add records a problem, unless it is there already.
@@ -55,7 +72,11 @@ func (r *Report) Add(p Problem) {
 	if !p.Warning {
 		r.errors++
 	}
-	if !slices.ContainsFunc(r.Problems, func(q Problem) bool { return q.String() == p.String() }) {
+	if r.seen == nil {
+		r.seen = map[string]bool{}
+	}
+	if text := p.String(); !r.seen[text] {
+		r.seen[text] = true
 		r.Problems = append(r.Problems, p)
 	}
 }

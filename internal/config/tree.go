@@ -15,6 +15,9 @@ import (
 type File struct {
 	Name string
 	Text string
+
+	lines       []string // of Text, once one has been shown
+	secretLines map[int]bool
 }
 
 // Pos is a place in a file. Lines and columns count from 1.
@@ -36,14 +39,14 @@ func (p Pos) String() string {
 	return fmt.Sprintf("%s:%d", p.File.Name, p.Line)
 }
 
-func (p Pos) text() string {
-	number := 0
-	for line := range strings.SplitSeq(p.File.Text, "\n") {
-		if number++; number == p.Line {
-			return line
-		}
+func (f *File) line(number int) string {
+	if f.lines == nil {
+		f.lines = strings.Split(f.Text, "\n")
 	}
-	return ""
+	if number < 1 || number > len(f.lines) {
+		return ""
+	}
+	return f.lines[number-1]
 }
 
 // A Section is a named group of parameters and further sections.
