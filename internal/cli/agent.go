@@ -34,11 +34,6 @@ type agentFlags struct {
 	flume.Agent
 }
 
-// namesAgent reports whether a command line is about a Flume agent.
-func namesAgent(args []string) bool {
-	return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-f") || strings.HasPrefix(arg, "--conf-file") })
-}
-
 func (a *agentFlags) declare(flags *pflag.FlagSet) {
 	a.Properties = map[string]string{}
 	flags.StringVarP(&a.Name, "name", "n", "", "the agent's `name`")
@@ -59,6 +54,20 @@ func (a *agentFlags) source(override func(*engine.System)) (engine.Source, error
 	// The agents of one file each have their own state.
 	dir, file := filepath.Split(a.Files[0])
 	return engine.Source{Path: filepath.Join(dir, a.Name+"-"+file), Agent: &a.Agent, Override: override}, nil
+}
+
+// flumeOnlyFlags are the rest of flume-ng's: another spelling, those for a JVM, and those that are refused.
+func flumeOnlyFlags(dryRun *bool) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.BoolVar(dryRun, "dryrun", false, "")
+	flags.StringP("classpath", "C", "", "")
+	flags.String("plugins-path", "", "")
+	for name, short := range map[string]string{
+		"zkConnString": "z", "zkBasePath": "p", "conf-uri": "u", "conf-provider": "", "auth-provider": "a", "conf-user": "", "conf-password": "", "backup-directory": "b",
+	} {
+		flags.FuncP(name, short, "", func(string) error { return usagef("runnel reads agents from files only, so save it as one and use -f") })
+	}
+	return flags
 }
 
 // javaStyle drops the options of a JVM, and gives a second dash to long flags that have only one.
@@ -83,18 +92,7 @@ func (p Program) agent(args []string) (err error) {
 	noReload := flags.Bool("no-reload-conf", false, "do not reload when a file changes")
 	seconds := flags.IntP("poll-interval", "i", 30, "the `seconds` between looks at the files")
 	c.declareMetrics(flags)
-	hidden := pflag.NewFlagSet("", pflag.ContinueOnError)
-	hidden.BoolVar(&c.flags.dryRun, "dryrun", false, "")
-	for name, short := range map[string]string{"classpath": "C", "plugins-path": ""} {
-		hidden.StringP(name, short, "", "")
-	}
-	for name, short := range map[string]string{
-		"zkConnString": "z", "zkBasePath": "p", "conf-uri": "u", "conf-provider": "", "auth-provider": "a", "conf-user": "", "conf-password": "", "backup-directory": "b",
-	} {
-		hidden.FuncP(name, short, "", func(string) error { return usagef("runnel reads agents from files only, so save it as one and use -f") })
-	}
-	hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
-	flags.AddFlagSet(hidden)
+	hide(flags, flumeOnlyFlags(&c.flags.dryRun))
 	if err := parse(flags, javaStyle(flags, args)); err != nil {
 		return err
 	}
@@ -119,7 +117,10 @@ func (p Program) agent(args []string) (err error) {
 // rootLogger reads the property that Flume's logging file consults up to version 1.9.
 func (a *agentFlags) rootLogger() (level logging.Level, appenders string, err error) {
 	name, appenders, _ := strings.Cut(strings.ToLower(a.Properties["flume.root.logger"]), ",")
-	if err = level.UnmarshalText([]byte(cmp.Or(map[string]string{"": "info", "all": "trace", "off": "fatal"}[name], name))); err != nil {
+	if ours, ok := map[string]string{"": "info", "all": "trace", "off": "fatal"}[name]; ok {
+		name = ours
+	}
+	if err = level.UnmarshalText([]byte(name)); err != nil {
 		level = logging.Level(slog.LevelInfo)
 	}
 	return level, appenders, err
@@ -128,8 +129,10 @@ func (a *agentFlags) rootLogger() (level logging.Level, appenders string, err er
 func (a *agentFlags) setLog(s *engine.System) {
 	level, appenders, _ := a.rootLogger() // a bad level has been reported
 	dir, file := a.Properties["flume.log.dir"], a.Properties["flume.log.file"]
-	if s.LogLevel = level; !strings.Contains(appenders, "console") && appenders+dir+file != "" {
-		s.Log.Path, s.Log.RotateSize = filepath.Join(cmp.Or(dir, "logs"), cmp.Or(file, "flume.log")), 100<<20
+	s.LogLevel = level
+	if !strings.Contains(appenders, "console") && appenders+dir+file != "" {
+		s.Log.Path = filepath.Join(cmp.Or(dir, "logs"), cmp.Or(file, "flume.log"))
+		s.Log.RotateSize = 100 << 20 // as in Flume's logging file
 	}
 }
 
@@ -151,8 +154,8 @@ func (a *agentFlags) monitor(c *collector) (stop func(), err error) {
 func (a *agentFlags) digest() string {
 	sum := sha256.New()
 	for _, path := range a.Files {
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-			continue // a pipe can be read only once
+		if isReadOnce(path) {
+			continue
 		}
 		data, err := os.ReadFile(path)
 		fmt.Fprintln(sum, string(data), err)

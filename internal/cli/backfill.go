@@ -7,10 +7,9 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/runnel-log/runnel/internal/engine"
@@ -58,10 +57,14 @@ func (p Program) backfill(args []string) error {
 	asJSON := jsonFlag(flags)
 	if err := parse(flags, args); err != nil {
 		return err
-	} else if flags.NArg() == 0 {
+	}
+	if flags.NArg() == 0 {
 		return usagef("backfill needs the files to read; see --help")
 	}
 	source, err := locator.source(func(s *engine.System) { s.WithoutSource = false })
+	if err == nil {
+		err = joinService(source.Path) // so that runnel dead-letters finds what this keeps
+	}
 	if err != nil {
 		return err
 	}
@@ -73,7 +76,8 @@ func (p Program) backfill(args []string) error {
 	if err != nil {
 		return err
 	}
-	files, err := chooseSources(plan.SetAside(fmt.Sprint("backfill-", time.Now().Format("20060102-150405-"), os.Getpid())), *name, flags.Args())
+	aside := plan.SetAside(fmt.Sprint("backfill-", time.Now().Format("20060102-150405-"), os.Getpid()))
+	files, err := chooseSources(aside, *name, flags.Args())
 	if err != nil {
 		return err
 	}
@@ -95,19 +99,6 @@ func (p Program) backfill(args []string) error {
 	return err
 }
 
-// untilInterrupted returns a context that ends with INT or TERM or, unless timeout is 0, once that has passed.
-func untilInterrupted(timeout time.Duration) (context.Context, func()) {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	if timeout <= 0 {
-		return ctx, stop
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errors.New("the time is up"))
-	return ctx, func() {
-		cancel()
-		stop()
-	}
-}
-
 // chooseSources looks at all the files first, so that a slip in the last one's name sends nothing.
 func chooseSources(backfill *engine.Backfill, source string, names []string) (files []backlogFile, err error) {
 	for _, name := range names {
@@ -123,7 +114,8 @@ func chooseSources(backfill *engine.Backfill, source string, names []string) (fi
 		for _, ending := range []string{".gz", ".zst", ".zstd"} {
 			unpacked = strings.TrimSuffix(unpacked, ending)
 		}
-		if file.Reading, err = backfill.Choose(source, append(append([]string{unpacked}, follow.Originals(unpacked)...), path)); err != nil {
+		formerPaths := slices.Concat([]string{unpacked}, follow.Originals(unpacked), []string{path})
+		if file.Reading, err = backfill.Choose(source, formerPaths); err != nil {
 			return nil, usagef("%s: %w", name, err)
 		}
 		files = append(files, file)
@@ -184,9 +176,11 @@ func readBacklog(ctx context.Context, e *engine.Engine, files []backlogFile, bar
 		failure := withContent(file.name, bar, func(content io.Reader) error { return file.Read(ctx, content) })
 		if ctx.Err() != nil {
 			break
-		} else if err = errors.Join(err, failure); failure == nil {
+		}
+		if failure == nil {
 			whole++
 		}
+		err = errors.Join(err, failure)
 	}
 	if ctx.Err() != nil || !e.Drain(ctx) {
 		err = errors.Join(err, fmt.Errorf("%w before all was delivered; another backfill would send the delivered events again", context.Cause(ctx)))
@@ -209,7 +203,10 @@ func tally(all []plugin.Status) (r backfillResult) {
 		if s.Buffer != nil {
 			r.Undelivered += s.Buffer.Events
 		}
-		r.Delivered, r.Filtered, r.Dropped, r.DeadLetters = r.Delivered+s.Delivered, r.Filtered+s.Filtered, r.Dropped+s.Dropped, r.DeadLetters+s.DeadLetters
+		r.Delivered += s.Delivered
+		r.Filtered += s.Filtered
+		r.Dropped += s.Dropped
+		r.DeadLetters += s.DeadLetters
 	}
 	return r
 }

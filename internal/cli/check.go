@@ -45,9 +45,6 @@ func (p Program) check(args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := refuseAgentFile(source); err != nil {
-		return err
-	}
 	cfg := source.Read()
 	notes := engine.New(logging.New(io.Discard), p.Pool).Audit(cfg)
 	remarks, counts := rank(cfg.Report, notes)
@@ -60,27 +57,6 @@ func (p Program) check(args []string) error {
 		return errReported
 	}
 	return err
-}
-
-func refuseAgentFile(source engine.Source) error {
-	if isAgentFile(source) {
-		return usagef("%s is a file of Flume; name it with -f %[1]s -n AGENT", source.Path)
-	}
-	return nil
-}
-
-// isAgentFile recognises a Flume file that was named as if it were Fluentd's.
-func isAgentFile(source engine.Source) bool {
-	if info, err := os.Stat(source.Path); source.Agent != nil || err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	text, _ := os.ReadFile(source.Path) // reading the configuration reports a failure
-	for line := range strings.Lines(string(text)) {
-		if key, _, found := strings.Cut(line, "="); found && strings.HasSuffix(strings.TrimSpace(key), ".channels") && len(strings.Fields(key)) == 1 {
-			return true
-		}
-	}
-	return false
 }
 
 func rank(problems, notes *config.Report) (remarks []remark, counts map[string]int64) {

@@ -3,25 +3,25 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/runnel-log/runnel/internal/admin"
 	"github.com/runnel-log/runnel/internal/buffer"
 	"github.com/runnel-log/runnel/internal/config"
-	"github.com/runnel-log/runnel/internal/config/fluent"
-	"github.com/runnel-log/runnel/internal/engine"
 	"github.com/runnel-log/runnel/lib/suggest"
 	"github.com/runnel-log/runnel/lib/timefmt"
-	"github.com/runnel-log/runnel/plugin"
 )
 
 // Exit statuses.
@@ -71,24 +71,25 @@ func (p Program) Main(args []string) int {
 	return report(run(args))
 }
 
+// report prints how a command has ended, and returns the exit status.
 func report(err error) int {
 	if help, ok := errors.AsType[helpRequest](err); ok {
 		help.flags.Usage()
 		return 0
 	}
+	if problems, ok := errors.AsType[*config.Report](err); ok {
+		fmt.Fprintf(os.Stderr, "runnel: the configuration cannot be used\n\n%s\n", printableLines(problems.Error()))
+		return exitFailure
+	}
+	if err != nil && !errors.Is(err, errReported) {
+		fmt.Fprintln(os.Stderr, "runnel:", printableLines(err.Error()))
+	}
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, errReported):
-		return exitFailure
-	}
-	if problems, ok := errors.AsType[*config.Report](err); ok {
-		fmt.Fprintf(os.Stderr, "runnel: the configuration cannot be used\n\n%v\n", problems)
-		return exitFailure
-	}
-	if fmt.Fprintln(os.Stderr, "runnel:", err); errors.As(err, new(usageError)) {
+	case errors.As(err, new(usageError)):
 		return exitUsage
-	} else if errors.Is(err, admin.ErrNotRunning) {
+	case errors.Is(err, admin.ErrNotRunning):
 		return exitNotRunning
 	}
 	return exitFailure
@@ -108,73 +109,45 @@ func newFlags(help string) *pflag.FlagSet {
 
 func parse(flags *pflag.FlagSet, args []string) error {
 	usage := flags.Usage
-	flags.Usage = func() {}
+	flags.Usage = func() {} // completion asks for help too, only to learn the flags
 	err := flags.Parse(args)
-	if flags.Usage = usage; err == nil {
+	flags.Usage = usage
+	switch {
+	case err == nil:
 		return nil
-	} else if errors.Is(err, pflag.ErrHelp) {
+	case errors.Is(err, pflag.ErrHelp):
 		return helpRequest{err, flags}
 	}
 	var known []string
 	flags.VisitAll(func(f *pflag.Flag) { known = append(known, "--"+f.Name) })
-	name, _ := strings.CutPrefix(err.Error(), "unknown flag: ")
+	name := strings.TrimPrefix(err.Error(), "unknown flag: ")
 	return usagef("%v; %s", err, cmp.Or(suggest.Hint(name, known), "see --help"))
 }
 
-// A locator is the flags that say which configuration a command is about.
-type locator interface {
-	declare(flags *pflag.FlagSet)
-	source(override func(*engine.System)) (engine.Source, error)
-}
-
-// declareLocator adds Flume's flags if args name an agent, and else Fluentd's.
-func declareLocator(flags *pflag.FlagSet, args []string) locator {
-	var l locator = new(sourceFlags)
-	if namesAgent(args) {
-		l = new(agentFlags)
+// parseWithoutArgs is parse for a command that takes only flags.
+func parseWithoutArgs(flags *pflag.FlagSet, args []string) error {
+	err := parse(flags, args)
+	if err == nil && flags.NArg() > 0 {
+		return usagef("unexpected %q; see --help", flags.Arg(0))
 	}
-	l.declare(flags)
-	return l
+	return err
 }
 
-// sourceFlags say where the configuration is.
-type sourceFlags struct {
-	path, inline, fileType, encoding string
+// hide adds flags that are accepted for the sake of other programs' command lines, and that the help leaves out.
+func hide(flags, hidden *pflag.FlagSet) {
+	hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	flags.AddFlagSet(hidden)
 }
 
-func (s *sourceFlags) declare(flags *pflag.FlagSet) {
-	flags.StringVarP(&s.path, "config", "c", cmp.Or(os.Getenv("FLUENT_CONF"), "/etc/fluent/fluent.conf"), "the configuration `file`; $FLUENT_CONF sets the default")
-	flags.StringVarP(&s.inline, "inline-config", "i", "", "`text` to add to the configuration, with \\n for line ends; - reads it from standard input")
-	flags.StringVar(&s.fileType, "config-file-type", "guess", "`yaml`, or guess from the file's name")
-	flags.StringVar(&s.encoding, "conf-encoding", "utf-8", "the `encoding` of the configuration files")
-}
-
-func (s *sourceFlags) source(override func(*engine.System)) (engine.Source, error) {
-	source := engine.Source{Path: s.path, Inline: strings.ReplaceAll(s.inline, `\n`, "\n"), Override: override}
-	switch s.fileType {
-	case "guess":
-		source.YAML = fluent.IsYAML(s.path)
-	case "yaml", "yml":
-		source.YAML = true
-	default:
-		return source, usagef("--config-file-type is yaml or guess, not %q", s.fileType)
+// untilInterrupted returns a context that ends with INT or TERM or, unless timeout is 0, once that has passed.
+func untilInterrupted(timeout time.Duration) (context.Context, func()) {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	if timeout <= 0 {
+		return ctx, stop
 	}
-	if s.inline == "-" {
-		text, err := io.ReadAll(os.Stdin)
-		if err != nil {
-			return source, err
-		}
-		source.Inline = string(text)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errors.New("the time is up"))
+	return ctx, func() {
+		cancel()
+		stop()
 	}
-	if !strings.EqualFold(s.encoding, "utf-8") {
-		var err error
-		if source.Encoding, err = htmlindex.Get(s.encoding); err != nil {
-			return source, usagef("--conf-encoding: there is no encoding %q", s.encoding)
-		}
-	}
-	return source, nil
-}
-
-func version() string {
-	return "runnel " + plugin.Version + " (runs the configurations of Fluentd 1.19 and Flume 1.11)"
 }

@@ -48,8 +48,7 @@ func (p Program) collect(args []string) (err error) {
 	case err != nil:
 		return err
 	case c.flags.version:
-		fmt.Println(version())
-		return nil
+		return printVersion()
 	case c.flags.setup != "":
 		return writeSample(c.flags.setup)
 	case c.flags.showPlugin != "":
@@ -139,13 +138,14 @@ func (c *collector) check(cfg *engine.Config) (engine.Plan, error) {
 		c.own.Warn("runnel's plugins are built in, so these flags load nothing", "flags", strings.Join(c.flags.rubyCode, " "))
 	}
 	plan, err := c.engine.Check(cfg)
-	if err == nil {
-		c.own.Info("parsing config file is succeeded", "path", c.source.Name())
+	if err != nil {
+		return plan, err
 	}
-	if err == nil && !cfg.System.SuppressConfigDump {
+	c.own.Info("parsing config file is succeeded", "path", c.source.Name())
+	if !cfg.System.SuppressConfigDump {
 		c.own.Info("using configuration file: " + strings.TrimSpace(cfg.Dump()))
 	}
-	return plan, err
+	return plan, nil
 }
 
 func (c *collector) obeySignals() {
@@ -170,19 +170,29 @@ func (c *collector) obeySignals() {
 func (c *collector) reload() {
 	c.own.Info("Reloading new config")
 	c.systemd.tell("RELOADING=1")
-	cfg := c.source.Read()
-	plan, err := c.check(cfg)
-	if err == nil {
-		err = c.engine.Reload(plan)
-	}
-	if err != nil {
+	if err := c.replaceConfiguration(); err != nil {
 		c.own.Error("the new configuration is refused, and the old one runs on\n" + err.Error())
 		c.systemd.tell("READY=1\nSTATUS=The last reload was refused; the old configuration runs on")
 		return
 	}
-	c.applyLogSettings(cfg.System)
 	c.own.Info("the new configuration is in force")
 	c.systemd.tell("READY=1\nSTATUS=")
+}
+
+func (c *collector) replaceConfiguration() error {
+	if isReadOnce(c.source.Path) { // it would now be empty, which is valid
+		return fmt.Errorf("%s can be read only once", c.source.Path)
+	}
+	cfg := c.source.Read()
+	plan, err := c.check(cfg)
+	if err != nil {
+		return err
+	}
+	if err := c.engine.Reload(plan); err != nil {
+		return err
+	}
+	c.applyLogSettings(cfg.System)
+	return nil
 }
 
 func (c *collector) applyLogSettings(s engine.System) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -71,12 +72,7 @@ func TestSignals(t *testing.T) {
 func TestADaemonWithALogFileAndAName(t *testing.T) {
 	u := newUser(t, "<system>\nprocess_name billing\n</system>\n"+tailing("none")+toStdout)
 	u.expect("-d pid -o log", 0)
-	pid, err := strconv.Atoi(strings.TrimSpace(u.read("pid")))
-	u.must(err)
-	defer func() {
-		u.must(syscall.Kill(pid, syscall.SIGINT))
-		u.until("the pid file to go", func() bool { return u.read("pid") == "" })
-	}()
+	pid := u.adoptDaemon()
 	u.expect("-d pid -o log2", 1, "belongs to a runnel that is running")
 	if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); runtime.GOOS == "linux" && !strings.HasPrefix(string(name), "worker:billing") {
 		t.Errorf("ps shows %q", name)
@@ -158,4 +154,61 @@ func TestStatedModesHoldUnderAnyUmask(t *testing.T) {
 			t.Errorf("%s has the mode %o", name, info.Mode().Perm())
 		}
 	}
+}
+
+func TestNoWordOfACommandIsIgnored(t *testing.T) {
+	u := newUser(t, tailing("none")+toStdout)
+	u.expect("drain other.conf", 2, `unexpected "other.conf"`)
+	u.expect("dead-letters purge --limit 1", 2, "--limit goes with show")
+	u.expect("top --count -1", 2, "--count")
+	u.expect("version", 0, "runnel 0.")
+}
+
+func TestAnAgentFileIsNotTakenForAnEmptyConfiguration(t *testing.T) {
+	u := newFlumeUser(t, "")
+	for _, command := range []string{"--dry-run", "drain", "dead-letters list", "backfill fluent.conf"} {
+		u.expect(command+" -c agent.conf", 2, "-f agent.conf -n AGENT")
+	}
+	u.save("fluent.conf", "#a1.channels = c1\n<match>\n@type exec\nkeys a\ncommand \"cat <<END\na1.channels = c1\nEND\"\n</match>\n")
+	u.expect("--dry-run", 0)
+}
+
+func TestAConfigurationFromAPipeOutlastsAReload(t *testing.T) {
+	u := newUser(t, "")
+	u.save("in.log", "")
+	piped := func(args ...string) *exec.Cmd {
+		cmd := u.command(append(args, "-c", "/dev/stdin")...)
+		cmd.Stdin = strings.NewReader(tailing("none") + toStdout)
+		return cmd
+	}
+	process, _ := u.startCommand(piped())
+	u.must(process.Signal(syscall.SIGHUP))
+	u.await(printed, "the old one runs on")
+	u.save("in.log", "still here\n")
+	u.await(printed, "still here")
+	u.expectOf(piped("-d", "pid"), 2, "can be read only once")
+}
+
+func TestADaemonKeepsAPipedConfigurationOutOfItsArguments(t *testing.T) {
+	u := newUser(t, "")
+	u.save("in.log", "hello\n")
+	cmd := u.command("-i", "-", "-d", "pid", "-o", "log")
+	cmd.Stdin = strings.NewReader("# hunter2 \\n not a line\n" + tailing("none") + toStdout)
+	u.expectOf(cmd, 0)
+	pid := u.adoptDaemon()
+	u.await("log", `{"message":"hello"}`)
+	if args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(string(args)+u.read("log"), "not a line") {
+		t.Errorf("ps shows %q, and the log:\n%s", args, u.read("log"))
+	}
+}
+
+// adoptDaemon returns the id in the file pid, and stops that process when the test ends.
+func (u *user) adoptDaemon() int {
+	pid, err := strconv.Atoi(strings.TrimSpace(u.read("pid")))
+	u.must(err)
+	u.Cleanup(func() {
+		u.must(syscall.Kill(pid, syscall.SIGINT))
+		u.until("the pid file to go", func() bool { return u.read("pid") == "" })
+	})
+	return pid
 }

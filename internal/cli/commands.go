@@ -41,6 +41,7 @@ func (p Program) commands() []command {
 		{"drain", "deliver what is buffered, then exit", p.drain},
 
 		{"completion", "print the completion script for a shell", p.completion},
+		{"version", "print the version", version},
 		{"help", "describe a command", p.help},
 	}
 }

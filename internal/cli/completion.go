@@ -120,7 +120,10 @@ func flagsOf(c command, words []string) *pflag.FlagSet {
 
 // awaitingValue returns the flag that the next word is the value of, if there is one.
 func awaitingValue(flags *pflag.FlagSet, words []string) *pflag.Flag {
-	last := append([]string{""}, words...)[len(words)]
+	if len(words) == 0 {
+		return nil
+	}
+	last := words[len(words)-1]
 	var flag *pflag.Flag
 	if name, isLong := strings.CutPrefix(last, "--"); isLong {
 		flag = flags.Lookup(name)
@@ -153,7 +156,7 @@ func valuesOf(name string) (all []candidate) {
 	}
 	for _, word := range map[string][]string{
 		"completion":       {"bash", "zsh", "fish"},
-		"dead-letters":     {"list", "show", "replay", "purge"},
+		"dead-letters":     letterActions,
 		"at":               engine.TapStages,
 		"config-file-type": {"yaml", "guess"},
 	}[name] {

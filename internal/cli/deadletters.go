@@ -27,6 +27,8 @@ const deadLettersHelp = `Dead letters are the events that ended nowhere: unparse
 For a Flume agent, write -f agent.conf -n agent1 in place of -c.
 A running collector replays them itself, so reload it first if you have changed its configuration.`
 
+var letterActions = []string{"list", "show", "replay", "purge"}
+
 // replayPatience is how long a replay without a running collector tries to deliver.
 const replayPatience = 30 * time.Second
 
@@ -38,13 +40,16 @@ func (p Program) deadLetters(args []string) error {
 	if namesAgent(args) {
 		short = "" // it is the agent's name
 	}
-	limit := flags.IntP("limit", short, 0, "show at most this `number` of events")
+	limit := flags.UintP("limit", short, 0, "show at most this `number` of events")
 	if err := parse(flags, args); err != nil {
 		return err
 	}
-	actions, action := []string{"list", "show", "replay", "purge"}, flags.Arg(0)
-	if !slices.Contains(actions, action) {
-		return usagef("dead-letters takes list, show, replay or purge; %s", cmp.Or(suggest.Hint(action, actions), "see --help"))
+	action := flags.Arg(0)
+	switch {
+	case !slices.Contains(letterActions, action):
+		return usagef("dead-letters takes list, show, replay or purge; %s", cmp.Or(suggest.Hint(action, letterActions), "see --help"))
+	case flags.Changed("limit") && action != "show":
+		return usagef("--limit goes with show; %s takes all of a plugin's dead letters", action)
 	}
 	names := flags.Args()[1:]
 	o, err := p.loadOffline(source, slog.LevelError)
@@ -83,17 +88,20 @@ func listShelves(shelves []engine.Shelf, asJSON bool) error {
 			events, last = events+1, mark
 			return nil
 		})
+		if err != nil {
+			return err
+		}
 		latest := "-"
 		if last.At != 0 {
 			latest = time.Unix(last.At, 0).Format(time.RFC3339)
 		}
-		if err == nil && asJSON {
-			err = printJSON(map[string]any{
-				"plugin": shelf.Name(), "kind": shelf.Owner.Kind, "type": shelf.Owner.Type, "events": events, "latest": latest, "reason": last.Reason,
-			})
-		} else if err == nil {
+		if !asJSON {
 			fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%.100s\n", shelf.Name(), shelf.Owner.Type, events, latest, printable(last.Reason))
+			continue
 		}
+		err = printJSON(map[string]any{
+			"plugin": shelf.Name(), "kind": shelf.Owner.Kind, "type": shelf.Owner.Type, "events": events, "latest": latest, "reason": last.Reason,
+		})
 		if err != nil {
 			return err
 		}
@@ -103,20 +111,22 @@ func listShelves(shelves []engine.Shelf, asJSON bool) error {
 
 var errEnough = errors.New("the limit is reached")
 
-func showShelves(shelves []engine.Shelf, limit int, asJSON bool) error {
-	out, shown := bufio.NewWriter(os.Stdout), 0
+func showShelves(shelves []engine.Shelf, limit uint, asJSON bool) error {
+	out := bufio.NewWriter(os.Stdout)
+	var shown uint
 	for _, shelf := range shelves {
 		err := shelf.Browse(func(e *event.Event, mark engine.Postmark) (err error) {
-			if shown++; limit > 0 && shown > limit {
+			if limit > 0 && shown == limit {
 				return errEnough
 			}
+			shown++
 			record := e.Record().AppendJSON(nil, e.Arena())
 			if asJSON {
 				quote := func(text string) []byte { return event.AppendJSONString(nil, []byte(text)) }
 				_, err = fmt.Fprintf(out, `{"plugin":%s,"tag":%s,"time":"%s","record":%s,"reason":%s}`+"\n",
 					quote(shelf.Name()), quote(e.Tag), e.Time.Std().UTC().Format(time.RFC3339Nano), record, quote(mark.Reason))
 			} else {
-				_, err = fmt.Fprintf(out, "%s %s: %s\n  %s: %s\n", e.Time.Std().Format("2006-01-02 15:04:05.000000000 -0700"),
+				_, err = fmt.Fprintf(out, "%s %s: %s\n  %s: %s\n", e.Time.Std().Format(eventTimeLayout),
 					printable(e.Tag), printable(string(record)), shelf.Name(), printable(mark.Reason))
 			}
 			return err
@@ -124,7 +134,7 @@ func showShelves(shelves []engine.Shelf, limit int, asJSON bool) error {
 		if errors.Is(err, errEnough) {
 			break
 		} else if err != nil {
-			return err
+			return errors.Join(err, out.Flush()) // what came before the damage is still of use
 		}
 	}
 	return out.Flush()
@@ -165,7 +175,8 @@ func (o offline) purge(names []string) (result engine.Sweep, err error) {
 	}
 	for _, shelf := range shelves {
 		events, failure := shelf.Purge()
-		result.Events, err = result.Events+events, errors.Join(err, failure)
+		result.Events += events
+		err = errors.Join(err, failure)
 	}
 	return result, err
 }

@@ -48,8 +48,9 @@ func (o offline) drain(timeout time.Duration) (delivered, left int64, err error)
 	o.Drain(ctx)
 	err = o.Stop()
 	for _, s := range o.Status() {
-		if delivered += s.Delivered; s.Buffer != nil {
-			left += s.Buffer.StagedBytes + s.Buffer.QueuedBytes
+		delivered += s.Delivered
+		if s.Buffer != nil {
+			left += s.Buffer.Bytes()
 		}
 	}
 	return delivered, left, err
@@ -59,7 +60,7 @@ func (p Program) drain(args []string) error {
 	flags := newFlags(drainHelp)
 	source := declareLocator(flags, args)
 	timeout := flags.Duration("timeout", 0, "give up after this `time`, such as 10m; the default is never")
-	if err := parse(flags, args); err != nil {
+	if err := parseWithoutArgs(flags, args); err != nil {
 		return err
 	}
 	o, err := p.loadOffline(source, slog.LevelInfo)
@@ -78,11 +79,4 @@ func (p Program) drain(args []string) error {
 		fmt.Println("Dead letters remain; see runnel dead-letters list.")
 	}
 	return err
-}
-
-func count(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

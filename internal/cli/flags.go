@@ -77,8 +77,7 @@ func (p Program) newCollectFlags() *collectFlags {
 	}
 	hidden.BoolVar(&f.v0, "use-v0-config", false, "")
 	hidden.BoolVar(&f.sourceOnly, "with-source-only", false, "")
-	hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
-	set.AddFlagSet(hidden)
+	hide(set, hidden)
 	return f
 }
 
@@ -86,8 +85,12 @@ func (f *collectFlags) parse(args []string) error {
 	if err := parse(f.set, args); err != nil {
 		return err
 	}
-	switch rest := f.set.Args(); {
-	case len(rest) > 0 && (!f.set.Changed("suppress-repeated-stacktrace") || rest[0] != "true" && rest[0] != "false"):
+	rest := f.set.Args()
+	if len(rest) > 0 && f.set.Changed("suppress-repeated-stacktrace") && (rest[0] == "true" || rest[0] == "false") {
+		rest = rest[1:] // the value that this flag may have
+	}
+	switch {
+	case len(rest) > 0:
 		return usagef("unexpected %q; a command goes first, and the configuration after -c", rest[0])
 	case f.v0:
 		return usagef("--use-v0-config is not supported; the v1 grammar reads v0.12 files, but takes quotes and # as syntax")

@@ -22,6 +22,7 @@ func builtInGems() map[string]string {
 	gems := map[string]string{}
 	for name, types := range map[string]string{
 		"concat":                     "concat",
+		"dedot_filter":               "dedot",
 		"detect-exceptions":          "detect_exceptions",
 		"elasticsearch":              "elasticsearch, elasticsearch_dynamic, elasticsearch_data_stream, elasticsearch_genid",
 		"gelf":                       "gelf",
@@ -67,7 +68,7 @@ func isLibrary(name string) bool {
 func gem(args []string) error {
 	switch words := gemWords(args); {
 	case len(args) > 0 && (args[0] == "--version" || args[0] == "-v"):
-		fmt.Println(version())
+		return printVersion()
 	case len(words) == 0 || words[0] == "help" || slices.Contains(args, "--help") || slices.Contains(args, "-h"):
 		fmt.Println(gemHelp)
 	case words[0] == "install" || words[0] == "i" || words[0] == "update" && len(words) > 1:
@@ -103,7 +104,8 @@ func installGems(names []string) error {
 	gems := builtInGems()
 	var missing []string
 	for _, name := range names {
-		switch name, _, _ = strings.Cut(name, ":"); { // a version may follow
+		name, _, _ = strings.Cut(name, ":") // a version may follow
+		switch {
 		case gems[name] != "":
 			fmt.Printf("%s is built into runnel (%s), so there is nothing to install.\n", name, gems[name])
 		case isLibrary(name):
@@ -132,7 +134,8 @@ func listGems(patterns []string, onlyAsk bool) error {
 		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return strings.Contains(name, strings.Trim(pattern, "^$")) })
 	})
 	if onlyAsk {
-		if fmt.Println(len(names) > 0); len(names) == 0 {
+		fmt.Println(len(names) > 0)
+		if len(names) == 0 {
 			return errReported
 		}
 		return nil

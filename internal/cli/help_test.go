@@ -32,6 +32,8 @@ func TestPlugins(t *testing.T) {
 	u.expect("plugins tail", 0, "<source>\n    @type tail", "path  text; required", "refresh_interval  time; default 60", "no effect: read_lines_limit")
 	u.expect("--show-plugin-config input:tail", 0, "path  text; required")
 	u.expect("plugins TAILDIR", 0, "a1.sources.r1.type = TAILDIR")
+	u.expect("plugins in_tail", 0, "tail input")
+	u.expect("plugins out_file", 0, "out_file formatter", "file output")
 	u.expect("plugins sink:hdfs", 0, "hdfs.path")
 	u.expect("plugins buffer", 0, "flush_interval  time; default 60s")
 	u.expect("plugins formatter", 0, "single_value")

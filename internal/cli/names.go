@@ -2,16 +2,7 @@ package cli
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"syscall"
-)
-
-// The configurations of the packaged services.
-const (
-	runnelConfig  = "/etc/runnel/fluent.conf"
-	tdAgentConfig = "/etc/td-agent/td-agent.conf"
 )
 
 // calledAs takes on the ways of the program that runnel stands in for. It returns the commands
@@ -47,6 +38,7 @@ func defaultToFirst(paths ...string) {
 	for _, path := range paths {
 		if _, err := os.Stat(path); err == nil {
 			setDefault("FLUENT_CONF", path)
+			return
 		}
 	}
 }
@@ -57,25 +49,9 @@ func (p Program) flumeCommands() []command {
 	return slices.Concat([]command{
 		{name: "help", run: p.flumeHelp},
 		{name: "node", run: p.agent},
-		{name: "version", run: func([]string) error { return p.collect([]string{"--version"}) }},
+		{name: "version", run: func([]string) error { return printVersion() }}, // its script passes flags on
 		{name: "avro-client", run: func([]string) error {
 			return usagef("there is no avro-client; run an agent with a spooldir or exec source and an avro sink")
 		}},
 	}, p.commands())
-}
-
-// joinService lets a command that is typed in a shell find the state of a packaged service, given its
-// configuration. Root becomes the service's user, so as to leave no files that the service cannot open.
-func joinService(config string) error {
-	config, _ = filepath.Abs(config)
-	folder := map[string]string{runnelConfig: "/var/lib/runnel", tdAgentConfig: "/var/lib/td-agent"}[config]
-	info, err := os.Stat(folder)
-	if err != nil || os.Getenv("STATE_DIRECTORY") != "" {
-		return nil // no service has this configuration, or the state's place has been named
-	}
-	setDefault("STATE_DIRECTORY", folder)
-	if owner := info.Sys().(*syscall.Stat_t).Uid; os.Geteuid() == 0 && owner != 0 {
-		return become(strconv.Itoa(int(owner)), "")
-	}
-	return nil
 }

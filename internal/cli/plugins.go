@@ -11,6 +11,7 @@ import (
 
 	"github.com/runnel-log/runnel/internal/reference"
 	"github.com/runnel-log/runnel/lib/suggest"
+	"github.com/runnel-log/runnel/plugin"
 )
 
 const pluginsHelp = `Lists the built-in plugins, or describes one's parameters, with an example.
@@ -63,8 +64,9 @@ func findPlugins(wanted string) (described, listed []reference.Description, err 
 	}
 	for _, d := range all {
 		short := strings.TrimPrefix(d.Name, "flume_")
-		switch names = append(names, d.Name, short, d.Role()+":"+short); {
-		case wanted == d.Name, wanted == string(d.Kind)+":"+d.Name, strings.EqualFold(wanted, d.Role()+":"+short):
+		names = append(names, d.Name, short, d.Role()+":"+short)
+		switch {
+		case wanted == d.Name, wanted == string(d.Kind)+":"+d.Name, wanted == fluentdFileName(d), strings.EqualFold(wanted, d.Role()+":"+short):
 			described = append(described, d)
 		case strings.EqualFold(wanted, short):
 			ofFlume = append(ofFlume, d)
@@ -79,6 +81,12 @@ func findPlugins(wanted string) (described, listed []reference.Description, err 
 		err = fmt.Errorf("there is no plugin %q; %s", wanted, cmp.Or(suggest.Hint(wanted, names), "runnel plugins lists them"))
 	}
 	return described, listed, err
+}
+
+// fluentdFileName returns the name of a plugin's file in Fluentd, such as in_tail, which its manual goes by.
+func fluentdFileName(d reference.Description) string {
+	prefix := map[plugin.Kind]string{plugin.KindInput: "in", plugin.KindOutput: "out"}[d.Kind]
+	return cmp.Or(prefix, string(d.Kind)) + "_" + d.Name
 }
 
 type pluginPage struct {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,24 +33,25 @@ func (c *collector) relaunch(processName string) (done bool, err error) {
 		args[0] = "worker:" + processName
 		_ = os.WriteFile("/proc/self/comm", []byte(args[0]), 0) // the short name, on Linux
 	}
-	if c.flags.inline == "-" {
-		args = append(args, "--inline-config", c.source.Inline)
-	}
-	info, statErr := os.Stat(c.source.Path)
-	canReadAgain := statErr == nil && info.Mode().IsRegular()
-	if os.Getenv(stageVariable) != "" || c.flags.pidFile == "" && (processName == "" || !canReadAgain) {
+	isDaemon, inlineIsPiped, fileIsPiped := c.flags.pidFile != "", c.flags.inline == "-", isReadOnce(c.source.Path)
+	renames := processName != "" && !inlineIsPiped && !fileIsPiped
+	if os.Getenv(stageVariable) != "" || !isDaemon && !renames {
 		return false, nil
 	}
 	program, err := os.Executable()
-	if err != nil {
+	switch {
+	case err != nil:
 		return true, err
-	}
-	if c.flags.pidFile == "" {
+	case !isDaemon:
 		return true, syscall.Exec(program, args, append(os.Environ(), stageVariable+"="+stageRenamed))
+	case fileIsPiped:
+		return true, usagef("%s can be read only once; give a daemon a file, or pipe into -c %s -i -", c.source.Path, os.DevNull)
 	}
-	return true, startDaemon(&exec.Cmd{
-		Path: program, Args: args, Env: append(os.Environ(), stageVariable+"="+stageDaemon), SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	})
+	daemon := &exec.Cmd{Path: program, Args: args, Env: append(os.Environ(), stageVariable+"="+stageDaemon), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	if inlineIsPiped {
+		daemon.Stdin = strings.NewReader(c.source.Inline) // as an argument, its secrets would show in ps
+	}
+	return true, startDaemon(daemon)
 }
 
 // startDaemon returns once the daemon runs, or with what it said if it does not.
@@ -122,46 +122,4 @@ func writePidFile(path string) (remove func(), err error) {
 		_ = os.Remove(path) // after --user, the folder may no longer be ours
 		file.Close()
 	}, err
-}
-
-// become changes to a user and a group, each given by name or number. Either may be empty.
-func become(userName, groupName string) error {
-	var account *user.User
-	var groups []int
-	gid := groupName
-	if userName != "" {
-		var err error
-		if account, err = user.Lookup(userName); err != nil {
-			if account, _ = user.LookupId(userName); account == nil {
-				return err
-			}
-		}
-		ids, _ := account.GroupIds() // without them it has its main group only
-		for _, id := range ids {
-			n, _ := strconv.Atoi(id)
-			groups = append(groups, n)
-		}
-		gid = cmp.Or(gid, account.Gid)
-	}
-	if gid == "" {
-		return nil
-	}
-	if group, err := user.LookupGroup(gid); err == nil {
-		gid = group.Gid
-	}
-	group, err := strconv.Atoi(gid)
-	if err != nil {
-		return fmt.Errorf("there is no group %s", gid)
-	}
-	if os.Geteuid() == 0 {
-		err = syscall.Setgroups(append(groups, group))
-	}
-	if err = cmp.Or(err, syscall.Setgid(group)); err == nil && account != nil {
-		uid, _ := strconv.Atoi(account.Uid)
-		err = cmp.Or(syscall.Setuid(uid), os.Setenv("HOME", account.HomeDir)) // the state folder may lie in it
-	}
-	if err != nil {
-		return fmt.Errorf("cannot change user or group: %w", err)
-	}
-	return nil
 }

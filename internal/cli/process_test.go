@@ -106,9 +106,13 @@ const printed = "printed"
 // start runs a collector until stop is called or the test ends.
 func (u *user) start(args ...string) (process *os.Process, stop func()) {
 	u.Helper()
+	return u.startCommand(u.command(args...))
+}
+
+func (u *user) startCommand(cmd *exec.Cmd) (process *os.Process, stop func()) {
+	u.Helper()
 	out, err := os.Create(filepath.Join(u.dir, printed))
 	u.must(err)
-	cmd := u.command(args...)
 	cmd.Stdout, cmd.Stderr = out, out
 	u.must(errors.Join(cmd.Start(), out.Close()))
 	stop = func() {

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -59,7 +60,7 @@ func (p *progress) erase() {
 
 // start shows the progress until stop is called. Total is 0 if it is not known.
 func (p *progress) start(total int64, events func() (read, buffered int64)) (stop func()) {
-	live, period := isTerminal(p.out) && os.Getenv("TERM") != "dumb", 10*time.Second
+	live, period := canRedraw(p.out), 10*time.Second
 	if live {
 		period = 100 * time.Millisecond
 	}
@@ -101,10 +102,11 @@ func (p *progress) show(live bool, line string) {
 
 func progressLine(done, total, read, buffered int64, took time.Duration, withBar bool) string {
 	const cells = 20
-	line := fmt.Sprintf("%s  %s events  %s/s", byteSize(done), quantity(float64(read)), quantity(float64(int64(float64(read)/took.Seconds()))))
+	line := fmt.Sprintf("%s  %s events  %s/s", byteSize(done), quantity(float64(read)), quantity(math.Trunc(float64(read)/took.Seconds())))
 	if total > 0 {
 		share := min(float64(done)/float64(total), 1)
-		if line = fmt.Sprintf("%3d%%  %s", int(100*share), line); withBar {
+		line = fmt.Sprintf("%3d%%  %s", int(100*share), line)
+		if withBar {
 			line = strings.Repeat("█", int(cells*share)) + strings.Repeat("░", cells-int(cells*share)) + " " + line
 		}
 		if 0 < share && share < 1 {

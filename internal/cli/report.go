@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -17,21 +16,22 @@ import (
 func reportLines(r admin.Report, colour palette, width int) []string {
 	// The router is worth a line only once an event has found no <match>.
 	plugins := slices.DeleteFunc(slices.Clone(r.Plugins), func(f admin.Figures) bool { return f.Kind == "router" && f.In == 0 && f.Warnings == nil })
-	lines := []string{colour.bold(printable(r.String())) + colour.dim(fmt.Sprintf("  runnel %s, pid %d, up %s", printable(r.Version), r.PID, admin.Span(r.At.Sub(r.Started)))), ""}
+	process := fmt.Sprintf("  runnel %s, pid %d, up %s", printable(r.Version), r.PID, admin.Span(r.At.Sub(r.Started)))
+	lines := []string{colour.bold(printable(r.String())) + colour.dim(process), ""}
 	lines = append(lines, tableLines(plugins, colour, width)...)
-	troubled := 0
-	for _, inTrouble := range []bool{true, false} {
-		for _, f := range plugins {
-			if inTrouble == (f.Troubles != nil) {
-				lines = append(lines, remarkLines(f, r.At, colour)...)
-			}
-			if inTrouble && f.Troubles != nil {
-				troubled++
-			}
+	var troubled, others []admin.Figures
+	for _, f := range plugins {
+		if f.Troubles != nil {
+			troubled = append(troubled, f)
+		} else {
+			others = append(others, f)
 		}
 	}
-	if troubled > 0 {
-		return append(lines, "", colour.red("Trouble in "+count(int64(troubled), "plugin")+"."))
+	for _, f := range slices.Concat(troubled, others) {
+		lines = append(lines, remarkLines(f, r.At, colour)...)
+	}
+	if troubled != nil {
+		return append(lines, "", colour.red("Trouble in "+count(int64(len(troubled)), "plugin")+"."))
 	}
 	return append(lines, "", colour.green("No trouble."))
 }
@@ -55,7 +55,9 @@ func tableLines(plugins []admin.Figures, colour palette, width int) (lines []str
 		for i := range rows {
 			rows[i] = slices.Delete(rows[i], 1, 2)
 		}
-		textColumns, total, widths = 1, total-widths[1]-len(gap), slices.Delete(widths, 1, 2)
+		textColumns = 1
+		total -= widths[1] + len(gap)
+		widths = slices.Delete(widths, 1, 2)
 		widths[0] = min(widths[0], max(widths[0]-(total-width), shortestName))
 	}
 	for i, row := range rows {
@@ -127,29 +129,4 @@ func shorten(name string, width int) string {
 	}
 	tail := width / 3
 	return string(runes[:width-tail-1]) + "…" + string(runes[len(runes)-tail:])
-}
-
-// quantity writes a count or a rate in at most six characters.
-func quantity(n float64) string {
-	switch {
-	case n < 10:
-		return strconv.FormatFloat(n, 'f', -1, 64)
-	case n < 10_000:
-		return strconv.FormatFloat(n, 'f', 0, 64)
-	}
-	return scaled(n, 1000, "", "k", "M", "G", "T")
-}
-
-func byteSize(n int64) string {
-	if n < 1000 {
-		return fmt.Sprint(n, " B")
-	}
-	return scaled(float64(n), 1024, " B", " KB", " MB", " GB", " TB")
-}
-
-func scaled(n, step float64, units ...string) string {
-	for ; n >= 999.95 && len(units) > 1; units = units[1:] {
-		n /= step
-	}
-	return strconv.FormatFloat(n, 'f', 1, 64) + units[0]
 }

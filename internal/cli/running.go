@@ -43,14 +43,15 @@ func (c *chooser) find(ctx context.Context) (admin.Collector, error) {
 	if c.pid != 0 {
 		running = slices.DeleteFunc(running, func(r admin.Collector) bool { return r.PID != c.pid })
 	}
-	named := c.flags.Changed("config") || c.flags.Changed("conf-file")
+	named := namesConfiguration(c.flags)
 	if named || len(running) == 0 && c.locator != nil {
 		source, err := c.locator.source(nil)
 		if err != nil {
 			return admin.Collector{}, err
 		}
 		wanted := admin.IdentityOf(source).String()
-		if running = slices.DeleteFunc(running, func(r admin.Collector) bool { return r.String() != wanted }); len(running) == 0 && c.pid == 0 {
+		running = slices.DeleteFunc(running, func(r admin.Collector) bool { return r.String() != wanted })
+		if len(running) == 0 && c.pid == 0 {
 			// Its temporary folder may be private or read-only, as in a container. Unless one is named, this tries the default configuration.
 			folder, err := source.Read().StateFolder()
 			if collector := admin.InStateFolder(folder); named || err == nil && collector.Answers(ctx) {
@@ -85,13 +86,4 @@ func choices(running []admin.Collector) string {
 		lines = append(lines, fmt.Sprintf("  --pid %-8d %s", r.PID, printable(r.String())))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// parseWithoutArgs is parse for a command that takes only flags.
-func parseWithoutArgs(flags *pflag.FlagSet, args []string) error {
-	err := parse(flags, args)
-	if err == nil && flags.NArg() > 0 {
-		return usagef("unexpected %q; see --help", flags.Arg(0))
-	}
-	return err
 }

@@ -33,7 +33,7 @@ type sendFlags struct {
 	feed.Feed
 	link              feed.Link
 	host, socket      string
-	port              int
+	port              uint16
 	unix, noAck       bool
 	eventTime, source string
 	version           bool
@@ -41,7 +41,7 @@ type sendFlags struct {
 
 func (s *sendFlags) declare(flags *pflag.FlagSet) {
 	flags.StringVarP(&s.host, "host", "h", "127.0.0.1", "the forward input's `host`")
-	flags.IntVarP(&s.port, "port", "p", 24224, "its `port`")
+	flags.Uint16VarP(&s.port, "port", "p", 24224, "its `port`")
 	flags.BoolVarP(&s.unix, "unix", "u", false, "send to a unix input instead")
 	flags.StringVarP(&s.socket, "socket", "s", cmp.Or(os.Getenv("FLUENT_SOCKET"), "/var/run/fluent/fluent.sock"), "its `path`")
 	flags.StringVarP(&s.Format, "format", "f", "json", "the input's `format`: json, msgpack, or none for plain text")
@@ -88,10 +88,11 @@ func send(args []string) error {
 	flags.IntVar(&chooser.pid, "pid", 0, "with --source: the collector's process `id`, if several are running")
 	if err := parse(flags, args); err != nil {
 		return err
-	} else if s.version {
-		fmt.Println(version())
-		return nil
-	} else if err := s.check(flags.Args()); err != nil {
+	}
+	if s.version {
+		return printVersion()
+	}
+	if err := s.check(flags.Args()); err != nil {
 		return err
 	}
 	ctx := context.Background()
@@ -109,7 +110,11 @@ func send(args []string) error {
 		fmt.Fprintln(os.Stderr, "Type one event a line. Ctrl-D ends it.")
 	}
 	sent, err := s.Run(ctx, os.Stdin)
-	if err = errors.Join(err, s.link.Close()); err == nil && skipped.Load() > 0 {
+	err = errors.Join(err, s.link.Close())
+	switch {
+	case err != nil && sent > 0:
+		return fmt.Errorf("after %s: %w", count(sent, "event"), err)
+	case err == nil && skipped.Load() > 0:
 		return fmt.Errorf("sent %s, and left out %d", count(sent, "event"), skipped.Load())
 	}
 	return err
@@ -126,7 +131,7 @@ func (s *sendFlags) connect(ctx context.Context, chooser *chooser) error {
 		}
 		return err
 	}
-	s.link.Network, s.link.Address = "tcp", net.JoinHostPort(s.host, strconv.Itoa(s.port))
+	s.link.Network, s.link.Address = "tcp", net.JoinHostPort(s.host, strconv.Itoa(int(s.port)))
 	if s.unix {
 		s.link.Network, s.link.Address = "unix", s.socket
 	}

@@ -47,7 +47,7 @@ func TestSend(t *testing.T) {
 </match>`, port))
 	u.env = append(u.env, "TZ=UTC")
 	send := fmt.Sprintf("send -h 127.0.0.1 -p %d ", port)
-	u.pipe("{}\n", send+"--retry-limit 0 a", 1, "connection refused", "sent before that: 0")
+	u.pipe("{}\n", send+"--retry-limit 0 a", 1, "connection refused")
 	u.start()
 
 	// What has been acknowledged has been printed.

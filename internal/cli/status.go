@@ -19,8 +19,11 @@ const statusHelp = `Says what each plugin of a running collector is doing, and n
 
 The exit status is 0 if all is well, 1 if a plugin has a trouble, and 3 if no collector is running.` + chooserHelp
 
-// flushPatience is how long --flush waits for the writes to end.
-const flushPatience = 12 * time.Second
+// How long --flush waits for the writes to end, and how often it looks.
+const (
+	flushPatience = 12 * time.Second
+	flushPoll     = 50 * time.Millisecond
+)
 
 func status(args []string) error {
 	flags := newFlags(statusHelp)
@@ -35,27 +38,43 @@ func status(args []string) error {
 	if err != nil {
 		return err
 	}
-	report, err := collector.FirstReport(ctx)
-	if err == nil && *flush {
-		err = collector.Flush(ctx)
+	report, err := observe(ctx, collector, *interval, *flush)
+	if err != nil {
+		return err
 	}
-	if first := report; err == nil && (*interval > 0 || *flush) {
-		time.Sleep(*interval)
-		report, err = collector.Report(ctx)
-		for *flush && err == nil && slices.ContainsFunc(report.Plugins, isWriting) && report.At.Sub(first.At) < flushPatience {
-			time.Sleep(50 * time.Millisecond)
-			report, err = collector.Report(ctx)
-		}
-		report.RatesSince(first)
+	if err := printReport(report, *asJSON); err != nil {
+		return err
 	}
-	if err == nil && *asJSON {
-		err = printJSON(report)
-	} else if err == nil {
-		_, err = fmt.Println(strings.Join(reportLines(report, paletteFor(os.Stdout), 0), "\n"))
-	}
-	if err == nil && !report.OK {
+	if !report.OK {
 		return errReported
 	}
+	return nil
+}
+
+// observe returns a report with the rates over an interval. With flush, it also waits for the writes that it has caused.
+func observe(ctx context.Context, collector admin.Collector, interval time.Duration, flush bool) (admin.Report, error) {
+	first, err := collector.FirstReport(ctx)
+	if err == nil && flush {
+		err = collector.Flush(ctx)
+	}
+	if err != nil || interval <= 0 && !flush {
+		return first, err
+	}
+	for pause := interval; ; pause = flushPoll {
+		time.Sleep(pause)
+		report, err := collector.Report(ctx)
+		if err != nil || !flush || !slices.ContainsFunc(report.Plugins, isWriting) || report.At.Sub(first.At) >= flushPatience {
+			report.RatesSince(first)
+			return report, err
+		}
+	}
+}
+
+func printReport(r admin.Report, asJSON bool) error {
+	if asJSON {
+		return printJSON(r)
+	}
+	_, err := fmt.Println(strings.Join(reportLines(r, paletteFor(os.Stdout), 0), "\n"))
 	return err
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,9 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/runnel-log/runnel/internal/admin"
@@ -31,13 +28,13 @@ func tap(args []string) error {
 	flags := newFlags(tapHelp)
 	chooser := declareChooser(flags, args)
 	at := flags.StringArray("at", nil, "the `step` to watch: a plugin's id or type, or "+strings.Join(engine.TapStages, ", "))
-	limit := flags.Int("limit", 0, "exit after this `number` of events")
+	limit := flags.Uint("limit", 0, "exit after this `number` of events")
 	timeout := flags.Duration("timeout", 0, "exit after this `time`, such as 10s; with status 1 if no event came")
 	asJSON := jsonFlag(flags)
 	if err := parse(flags, args); err != nil {
 		return err
 	}
-	ctx, cancel := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	ctx, cancel := untilInterrupted(0)
 	defer cancel()
 	collector, err := chooser.find(ctx)
 	if err != nil {
@@ -52,7 +49,8 @@ func tap(args []string) error {
 		defer time.AfterFunc(*timeout, cancel).Stop()
 	}
 	fmt.Fprintln(os.Stderr, paletteFor(os.Stderr).dim("Waiting for events; Ctrl-C ends it."))
-	switch shown, err := copyTap(stream, *limit, *asJSON); {
+	shown, err := copyTap(stream, *limit, *asJSON)
+	switch {
 	case ctx.Err() != nil && *timeout > 0 && shown == 0:
 		return errors.New("no event came")
 	case ctx.Err() != nil:
@@ -64,22 +62,28 @@ func tap(args []string) error {
 	}
 }
 
-func copyTap(stream io.Reader, limit int, asJSON bool) (shown int, err error) {
-	colours := paletteFor(os.Stdout)
-	for lines := json.NewDecoder(stream); err == nil && (limit <= 0 || shown < limit); {
+func copyTap(stream io.Reader, limit uint, asJSON bool) (shown uint, err error) {
+	lines, colours := json.NewDecoder(stream), paletteFor(os.Stdout)
+	for limit == 0 || shown < limit {
 		var seen admin.Seen
-		switch err = lines.Decode(&seen); {
-		case err != nil:
-		case seen.Missed > 0:
+		if err := lines.Decode(&seen); err != nil {
+			return shown, err
+		}
+		if seen.Missed > 0 {
 			fmt.Fprintln(os.Stderr, paletteFor(os.Stderr).yellow("Left out "+count(seen.Missed, "event")+", so as not to slow the collector."))
-		case asJSON:
-			shown, err = shown+1, printJSON(seen)
-		default:
-			shown++
+			continue
+		}
+		if asJSON {
+			err = printJSON(seen)
+		} else {
 			_, err = fmt.Println(describeSeen(seen, colours))
 		}
+		if err != nil {
+			return shown, err
+		}
+		shown++
 	}
-	return shown, err
+	return shown, nil
 }
 
 func describeSeen(s admin.Seen, colours palette) string {

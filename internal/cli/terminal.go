@@ -17,10 +17,13 @@ type palette bool
 
 // paletteFor colours only what goes to a terminal, and nothing if NO_COLOR is set.
 func paletteFor(out *os.File) palette {
-	return palette(isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+	return palette(canRedraw(out) && os.Getenv("NO_COLOR") == "")
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// canRedraw reports whether out is a terminal that obeys control sequences.
+func canRedraw(out *os.File) bool { return isTerminal(out) && os.Getenv("TERM") != "dumb" }
 
 func (p palette) bold(text string) string   { return p.paint("1", text) }
 func (p palette) dim(text string) string    { return p.paint("2", text) }

@@ -52,11 +52,13 @@ func test(args []string) error {
 	if err := parse(flags, args); err != nil {
 		return err
 	}
-	if t.asJSON = *asJSON; flags.Changed("config") || flags.Changed("conf-file") {
+	t.asJSON = *asJSON
+	if namesConfiguration(flags) {
 		source, err := locator.source(nil)
-		if t.given = &source; err != nil {
+		if err != nil {
 			return err
 		}
+		t.given = &source
 	}
 	paths, err := findSuites(flags.Args())
 	if err != nil {
@@ -158,7 +160,11 @@ func (t *tester) record(s *suite.Suite, c suite.Case, result suite.Result, failu
 		}{s.Path, c.Line, c.Name, passed, why, result.Differences, result.Untried})
 	}
 	out := bufio.NewWriter(os.Stdout)
-	fmt.Fprintln(out, map[bool]string{true: t.colours.green("ok  "), false: t.colours.red("FAIL")}[passed], printable(c.Name))
+	verdict := t.colours.red("FAIL")
+	if passed {
+		verdict = t.colours.green("ok  ")
+	}
+	fmt.Fprintln(out, verdict, printable(c.Name))
 	for _, name := range result.Untried {
 		fmt.Fprintln(out, "    ", t.colours.yellow("not tried, as it needs files, servers or commands: "+printable(name)))
 	}

@@ -2,12 +2,9 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/term"
@@ -30,7 +27,7 @@ const (
 func top(args []string) error {
 	flags := newFlags(topHelp)
 	interval := flags.Duration("interval", time.Second, "the `time` between samples")
-	limit := flags.Int("count", 0, "end after this `number` of samples")
+	limit := flags.Uint("count", 0, "end after this `number` of samples")
 	asJSON, chooser := jsonFlag(flags), declareChooser(flags, args)
 	if err := parseWithoutArgs(flags, args); err != nil {
 		return err
@@ -38,7 +35,7 @@ func top(args []string) error {
 	if *interval < shortestInterval {
 		return usagef("--interval must be at least %v", shortestInterval)
 	}
-	ctx, quit := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	ctx, quit := untilInterrupted(0)
 	defer quit()
 	collector, err := chooser.find(ctx)
 	if err != nil {
@@ -48,8 +45,8 @@ func top(args []string) error {
 	if err != nil {
 		return err
 	}
-	show := printReport(*asJSON)
-	if !*asJSON && *limit == 0 && isTerminal(os.Stdout) && isTerminal(os.Stdin) && os.Getenv("TERM") != "dumb" {
+	show := printEach(*asJSON)
+	if !*asJSON && *limit == 0 && canRedraw(os.Stdout) && isTerminal(os.Stdin) {
 		restore, err := takeOverTerminal(quit)
 		if err != nil {
 			return err
@@ -59,7 +56,7 @@ func top(args []string) error {
 		_ = show(first, nil) // the next one fails too
 	}
 	history, ticks := []admin.Report{first}, time.Tick(*interval)
-	for shown := 0; *limit == 0 || shown < *limit; shown++ {
+	for shown := uint(0); *limit == 0 || shown < *limit; shown++ {
 		select {
 		case <-ctx.Done():
 		case <-ticks:
@@ -82,12 +79,14 @@ func top(args []string) error {
 // A viewer shows the latest report. If failure is set, that is an old one.
 type viewer func(latest admin.Report, failure error) error
 
-func printReport(asJSON bool) viewer {
-	return func(r admin.Report, err error) error {
-		if err == nil && asJSON {
-			err = printJSON(r)
-		} else if err == nil {
-			_, err = fmt.Print(strings.Join(reportLines(r, paletteFor(os.Stdout), 0), "\n"), "\n\n")
+func printEach(asJSON bool) viewer {
+	return func(r admin.Report, failure error) error {
+		if failure != nil {
+			return failure
+		}
+		err := printReport(r, asJSON)
+		if !asJSON {
+			fmt.Println()
 		}
 		return err
 	}
@@ -139,7 +138,8 @@ func drawReport(r admin.Report, failure error) error {
 	lines[1], lines = lines[last]+colour.dim("  q quits"), lines[:last]
 	screen := []string{goHome}
 	for _, line := range lines {
-		if height -= rowsOf(line, width); height < 1 {
+		height -= rowsOf(line, width)
+		if height < 1 {
 			screen = append(screen, colour.dim("runnel status shows the rest"))
 			break
 		}

@@ -32,7 +32,8 @@ type traceWriter struct {
 const eventTimeLayout = "2006-01-02 15:04:05.000000000 -0700"
 
 func (w *traceWriter) write(trace engine.Trace) {
-	if w.samples++; w.parserOnly {
+	w.samples++
+	if w.parserOnly {
 		trace.Turns = trace.Turns[:1]
 	}
 	for _, t := range trace.Turns {
@@ -151,8 +152,9 @@ func (w *traceWriter) point(name, text string, start, end int, remark string) {
 	if len(after) > mostAfter {
 		after = append(after[:mostAfter-3], []rune("...")...)
 	}
-	fmt.Fprintf(w.out, "      %-9s%s%s%s\n", name, string(before), w.colours.red(part), string(after))
-	fmt.Fprintf(w.out, "%*s%s %s\n", 6+9+columns(string(before)), "", w.colours.red(strings.Repeat("^", max(columns(part), 1))), remark)
+	lead := fmt.Sprintf("      %-9s%s", name, string(before))
+	fmt.Fprintln(w.out, lead+w.colours.red(part)+string(after))
+	fmt.Fprintf(w.out, "%*s%s %s\n", columns(lead), "", w.colours.red(strings.Repeat("^", max(columns(part), 1))), remark)
 }
 
 // columns returns how wide a terminal shows text.

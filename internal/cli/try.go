@@ -17,6 +17,7 @@ import (
 	"github.com/runnel-log/runnel/internal/config"
 	"github.com/runnel-log/runnel/internal/engine"
 	"github.com/runnel-log/runnel/lib/regex"
+	"github.com/runnel-log/runnel/plugin"
 )
 
 const tryHelp = `Puts sample lines through a configuration, or one pattern, and shows each event after every step.
@@ -92,7 +93,7 @@ func (f *parserFlags) isGiven() bool { return f.pattern != "" || f.parser != "" 
 
 func (f *parserFlags) check(flags *pflag.FlagSet) error {
 	switch {
-	case f.isGiven() && (flags.Changed("config") || flags.Changed("conf-file")):
+	case f.isGiven() && namesConfiguration(flags):
 		return usagef("try takes a configuration, or else --pattern or --parser")
 	case f.pattern != "" && f.parser != "":
 		return usagef("try takes --pattern or --parser; give a parser its pattern with --set")
@@ -108,7 +109,7 @@ func (f *parserFlags) check(flags *pflag.FlagSet) error {
 func (f *parserFlags) configOr(l locator) (*engine.Config, error) {
 	if !f.isGiven() {
 		source, err := l.source(nil)
-		if err = cmp.Or(err, refuseAgentFile(source)); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		return source.Read(), nil
@@ -161,7 +162,8 @@ func readSample(sample *engine.Sample, lines, files []string) (err error) {
 	case isTerminal(in):
 		fmt.Fprintln(os.Stderr, "Type or paste sample lines, then press Ctrl-D.")
 	}
-	if sample.Text, err = io.ReadAll(io.LimitReader(in, largestSample+1)); len(sample.Text) > largestSample {
+	sample.Text, err = io.ReadAll(io.LimitReader(in, largestSample+1))
+	if len(sample.Text) > largestSample {
 		return usagef("a sample holds at most %d MB; take some lines of it with head", largestSample>>20)
 	}
 	return err
@@ -193,17 +195,20 @@ func tryJava(pattern string, text []byte, show *traceWriter) error {
 		b, text := event.NewBatch(), []byte(strings.TrimRight(line, "\r\n"))
 		turn := engine.Turn{Sighting: engine.Sighting{Step: engine.Emitted, Tag: "sample", Time: b.Now()}}
 		var record event.Record
-		if found, err := re.Find(text, 0, caps); found {
+		found, err := re.Find(text, 0, caps)
+		switch {
+		case found:
 			for i, name := range re.Names() {
 				if caps[2*i] >= 0 {
 					record = record.Set(b.Arena, event.NewKey(cmp.Or(name, strconv.Itoa(i))), event.Bytes(text[caps[2*i]:caps[2*i+1]]))
 				}
 			}
-		} else if turn.Step, turn.Unparsed = engine.Failed, text; err != nil {
-			turn.Reason = err.Error()
-		} else {
+		case err != nil:
+			turn.Step, turn.Unparsed, turn.Reason = engine.Failed, text, err.Error()
+		default:
 			mismatch, _ := explainer.Explain(text)
-			turn.Reason, turn.Mismatches = "pattern not matched", []regex.Mismatch{mismatch}
+			turn.Step, turn.Unparsed, turn.Reason = engine.Failed, text, plugin.ErrNoMatch.Error()
+			turn.Mismatches = []regex.Mismatch{mismatch}
 		}
 		turn.Record = record.AppendJSON(nil, b.Arena)
 		show.write(engine.Trace{Line: number, Text: text, Turns: []engine.Turn{turn}})

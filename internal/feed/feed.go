@@ -4,7 +4,6 @@ package feed
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"io"
 	"time"
 
@@ -63,9 +62,10 @@ func (f *Feed) Run(ctx context.Context, input io.Reader) (sent int64, err error)
 		if f.Acknowledged {
 			envelope.Chunk = rand.Text()
 		}
-		message = envelope.AppendTail(append(envelope.AppendHead(message[:0], uint32(len(next.entries))), next.entries...))
+		message = envelope.AppendHead(message[:0], uint32(len(next.entries)))
+		message = envelope.AppendTail(append(message, next.entries...))
 		if err := f.Deliver(ctx, envelope, message); err != nil {
-			return sent, fmt.Errorf("%w (events sent before that: %d)", err, sent)
+			return sent, err
 		}
 		sent += int64(next.count)
 	}

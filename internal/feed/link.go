@@ -38,11 +38,12 @@ func (l *Link) Deliver(ctx context.Context, envelope *forward.Envelope, message 
 		if err == nil {
 			return nil
 		}
+		connected := l.conn != nil
 		l.abort()
 		switch {
 		case errors.Is(err, forward.ErrWrongAck):
 			return fmt.Errorf("%s is no forward input, or one with <security>: %w", l.Address, err)
-		case errors.Is(err, os.ErrDeadlineExceeded): // the events may well have arrived, so they are not sent again
+		case connected && errors.Is(err, os.ErrDeadlineExceeded): // the events may well have arrived, so they are not sent again
 			return fmt.Errorf("%s has not acknowledged the events within %v; if it never does, add --no-ack", l.Address, l.Timeout)
 		case errors.Is(err, io.EOF):
 			err = fmt.Errorf("%s closed the connection without an acknowledgement", l.Address)

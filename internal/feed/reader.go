@@ -15,11 +15,11 @@ import (
 
 const (
 	readSize = 256 << 10
-	// LargestRecord is the most bytes that one line or MessagePack value may have.
-	LargestRecord = 16 << 20
+	// largestRecord is the most bytes that one line or MessagePack value may have.
+	largestRecord = 16 << 20
 )
 
-var errTooLarge = fmt.Errorf("it is longer than %d bytes", LargestRecord)
+var errTooLarge = fmt.Errorf("it is longer than %d bytes", largestRecord)
 
 // A reader turns a stream into blocks.
 type reader struct {
@@ -65,11 +65,12 @@ func (r *reader) readAll(ctx context.Context, input io.Reader, blocks chan<- blo
 func (r *reader) takeLines(text []byte, last bool) (rest []byte, err error) {
 	for len(text) > 0 {
 		line, after, whole := bytes.Cut(text, []byte("\n"))
-		if !whole && !last && !r.skipping && len(line) <= LargestRecord {
+		if !whole && !last && !r.skipping && len(line) <= largestRecord {
 			break
 		}
 		if !r.skipping {
-			if r.number++; r.number == 1 {
+			r.number++
+			if r.number == 1 {
 				line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 			}
 			if err := r.addLine(bytes.TrimSuffix(line, []byte("\r"))); err != nil {
@@ -84,7 +85,7 @@ func (r *reader) takeLines(text []byte, last bool) (rest []byte, err error) {
 func (r *reader) addLine(line []byte) error {
 	a := r.batch.Arena
 	switch {
-	case len(line) > LargestRecord:
+	case len(line) > largestRecord:
 		return errTooLarge
 	case r.Format == "none":
 		return r.add(event.Map(a.Record(1).Set(a, r.key, event.Bytes(line))))
@@ -102,13 +103,14 @@ func (r *reader) takeValues(data []byte, last bool) (rest []byte, err error) {
 	a := r.batch.Arena
 	for len(data) > 0 {
 		value, size, err := event.ReadMessagePack(a, data)
-		if size > LargestRecord {
+		if size > largestRecord {
 			err = errTooLarge
 		}
 		if errors.Is(err, event.ErrTruncated) && !last {
 			break
 		}
-		if r.number++; err != nil {
+		r.number++
+		if err != nil {
 			return nil, fmt.Errorf("value %d and all after it are left out: %w", r.number, err)
 		}
 		// secondary_file writes pairs of a time and a record. As in fluent-cat, that time is not kept.
