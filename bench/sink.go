@@ -3,7 +3,6 @@
 package main
 
 import (
-	"compress/gzip"
 	"io"
 	"net"
 	"net/http"
@@ -13,9 +12,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/runnel-log/runnel/lib/decompress"
 )
 
-// A sink tallies what arrives over HTTP (it answers like Elasticsearch), over Forward, or in a folder.
+// bucket is the one that the sink has, as S3.
+const bucket = "bench"
+
+// A sink tallies what arrives over HTTP (it answers like Elasticsearch, S3 and HttpFS), over Forward, or in a folder.
 type sink struct {
 	tally         *tally
 	http, forward net.Listener
@@ -49,26 +53,24 @@ func (s *sink) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Elastic-Product", "Elasticsearch")
 	switch {
-	case req.Method != http.MethodPost:
+	case req.Method == http.MethodHead && strings.HasPrefix(req.URL.Path, "/"+bucket+"/"):
+		w.WriteHeader(http.StatusNotFound)
+	case req.Method != http.MethodPost && req.Method != http.MethodPut:
 		_, _ = io.WriteString(w, `{"version":{"number":"7.17.1","build_flavor":"default"},"tagline":"You Know, for Search"}`)
 	case s.down.Load():
 		_, _ = io.Copy(io.Discard, req.Body)
 		w.WriteHeader(http.StatusServiceUnavailable)
 	default:
 		body := &stream{tally: s.tally}
-		_, _ = io.Copy(body, plain(req))
+		if content, err := decompress.Sniff(req.Body); err == nil { // a sender may be killed at any time
+			_, _ = io.Copy(body, content)
+			content.Close()
+		}
 		if req.URL.Path == "/_bulk" {
 			items := strings.Repeat(`,{"index":{"status":201}}`, max(1, body.lines/2))
 			_, _ = io.WriteString(w, `{"took":1,"errors":false,"items":[`+items[1:]+`]}`)
 		}
 	}
-}
-
-func plain(req *http.Request) io.Reader {
-	if req.Header.Get("Content-Encoding") == "gzip" {
-		return must(gzip.NewReader(req.Body))
-	}
-	return req.Body
 }
 
 func (s *sink) serveForward() {

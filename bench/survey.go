@@ -44,7 +44,7 @@ func survey(opt options) error {
 	printHeading()
 	var findings []finding
 	var short []string
-	for _, t := range slices.Concat(dataTrials, routingTrials, inputTrials, parserTrials(), filterTrials(), outputTrials(), agentTrials()) {
+	for _, t := range slices.Concat(dataTrials, routingTrials, inputTrials, parserTrials(), filterTrials(), outputTrials, agentTrials()) {
 		if !opt.only.MatchString(t.name) {
 			continue
 		}
@@ -54,19 +54,28 @@ func survey(opt options) error {
 			short = append(short, t.name)
 			continue
 		}
-		if findings = append(findings, f); f.ratio > 0 && f.ratio < surveyGoal {
+		findings = append(findings, f)
+		if f.ratio > 0 && f.ratio < surveyGoal {
 			short = append(short, t.name)
 		}
 	}
-	slices.SortFunc(findings, func(a, b finding) int { return cmp.Compare(b.perByte, a.perByte) })
-	fmt.Print("\n| Trial | ns a byte | ns an event | Peak MB | Fluent Bit needs |\n| --- | --- | --- | --- | --- |\n")
-	for _, f := range findings {
-		fmt.Printf("| %s | %.1f | %.0f | %.0f | %s |\n", f.name, f.perByte, f.perEvent, f.mb, map[bool]string{true: fmt.Sprintf("%.1f×", f.ratio)}[f.ratio > 0])
-	}
+	printFindings(findings)
 	if opt.goals && len(short) > 0 {
 		return fmt.Errorf("failed, or short of %d×: %s", surveyGoal, strings.Join(short, ", "))
 	}
 	return nil
+}
+
+func printFindings(findings []finding) {
+	slices.SortFunc(findings, func(a, b finding) int { return cmp.Compare(b.perByte, a.perByte) })
+	fmt.Print("\n| Trial | ns a byte | ns an event | Peak MB | Fluent Bit needs |\n| --- | --- | --- | --- | --- |\n")
+	for _, f := range findings {
+		ratio := ""
+		if f.ratio > 0 {
+			ratio = fmt.Sprintf("%.1f×", f.ratio)
+		}
+		fmt.Printf("| %s | %.1f | %.0f | %.0f | %s |\n", f.name, f.perByte, f.perEvent, f.mb, ratio)
+	}
 }
 
 func (t trial) time(opt options) (finding, error) {
@@ -123,8 +132,9 @@ func indented(text string) (file []byte) {
 	return file
 }
 
-// prepareTrial gives a rig a certificate, and lets its sink see what the collector prints.
+// prepareTrial gives a rig a certificate and keys, and lets its sink see what the collector prints.
 func prepareTrial(r *rig) (detach func()) {
+	r.env = slices.Concat(r.env, dummyAWS)
 	certificate, key := certificateFiles()
 	check(os.WriteFile(r.path("cert.pem"), certificate, 0o600))
 	check(os.WriteFile(r.path("key.pem"), key, 0o600))
@@ -154,9 +164,12 @@ func tailed(parse, parser string) stage {
 
 const promptly = "flush_mode interval; flush_interval 0.2"
 
-// output returns an output for every tag.
+// output returns an output for every tag. Without Fluent Bit's parameters, it has no section there.
 func output(fluentd, fluentBit string) stage {
-	return stage{"<match app.**>; " + fluentd + "; <buffer tag>; " + promptly + "; </buffer>; </match>", "[OUTPUT]; match *; " + fluentBit}
+	if fluentBit != "" {
+		fluentBit = "[OUTPUT]; match *; " + fluentBit
+	}
+	return stage{"<match app.**>; " + fluentd + "; <buffer tag>; " + promptly + "; </buffer>; </match>", fluentBit}
 }
 
 func filter(fluentd, fluentBit string) stage {

@@ -53,6 +53,10 @@ const (
 
 var (
 	oldSyslog = lines("<134><@Jan _2 15:04:05> web<n> <word>[<n>]: <id> <text>")
+	// journalEntry is in systemd's export format, with the fields that a service's output gets.
+	journalEntry = lines("_BOOT_ID=" + strings.Repeat("0a", 16) + "\n_TRANSPORT=stdout\nPRIORITY=6\nSYSLOG_FACILITY=3\nSYSLOG_IDENTIFIER=<word>\n_PID=<n>\n_UID=0\n_GID=0\n" +
+		"_COMM=<word>\n_EXE=/usr/bin/<word>\n_CMDLINE=/usr/bin/<word> --serve\n_CAP_EFFECTIVE=1ffffffffff\n_SYSTEMD_CGROUP=/system.slice/<word>.service\n" +
+		"_SYSTEMD_UNIT=<word>.service\n_SYSTEMD_SLICE=system.slice\n_MACHINE_ID=" + strings.Repeat("1b", 16) + "\n_HOSTNAME=web1\nMESSAGE=<id> <text>\n")
 	shortJSON = lines(`{"id":"<id>","level":"<level>","message":"<text>","n":<n>}`)
 )
 
@@ -68,9 +72,22 @@ var inputTrials = []trial{
 	{name: "http arrays", make: shortJSON, feed: arrays("/app.web", false), events: 100_000, in: listening("@type http", "name http")},
 	{name: "http arrays, durable", durable: true, make: shortJSON, feed: arrays("/app.web", false), events: 100_000, in: listening("@type http", "name http")},
 	{name: "http arrays, gzip", make: shortJSON, feed: arrays("/app.web", true), events: 100_000, in: listening("@type http", "name http")},
-	{name: "exec", make: allJSON, ownOnly: true, in: stage{
-		fluentd: "<source>; @type exec; command until cat @DIR@/in/app0.log 2>/dev/null;do sleep 0.1;done;sleep 600" + asJSON + "; </source>",
+	{name: "opentelemetry input", make: logRecord, feed: exports, in: listeningOTLP},
+	{name: "opentelemetry relay", make: logRecord, feed: exports, in: listeningOTLP, out: output(toOTLP, bitOTLP)},
+	{name: "exec", make: allJSON, ownOnly: true, in: printed(asJSON)},
+	{name: "exec, msgpack", make: packedRecord, ownOnly: true, in: printed("; tag app.web; <parse>; @type msgpack; </parse>")},
+	{name: "systemd", make: journalEntry, feed: journalFiles, ownOnly: true, in: stage{
+		fluentd: "<source>; @type systemd; path @DIR@/in; read_from_head true; tag app.web; <entry>; fields_strip_underscores true; fields_lowercase true; </entry>; </source>",
 	}},
+}
+
+var listeningOTLP = stage{
+	"<source>; @type opentelemetry; tag app.web; <http>; bind 127.0.0.1; port @PORT@; </http>; </source>", listening("", "name opentelemetry").fluentBit,
+}
+
+// printed returns an exec input whose command prints the file that it is fed.
+func printed(parse string) stage {
+	return stage{fluentd: "<source>; @type exec; command until cat @DIR@/in/app0.log 2>/dev/null;do sleep 0.1;done;sleep 600" + parse + "; </source>"}
 }
 
 const (
@@ -166,6 +183,9 @@ func filterTrials() []trial {
 		{name: "detect_exceptions", make: javaEvent, ownOnly: true, in: stage{fluentd: strings.Replace(tailed("@type none", "").fluentd, "tag app", "tag raw.app", 1)}, through: stage{
 			fluentd: "<match raw.**>; @type detect_exceptions; remove_tag_prefix raw; message message; multiline_flush_interval 0.2; </match>",
 		}},
+		{name: "exec_filter", make: allJSON, in: tailedJSON, ownOnly: true, through: stage{
+			fluentd: "<match app.web>; @type exec_filter; command cat; tag app.out" + asLines + "; <parse>; @type json; </parse>; </match>",
+		}},
 		{name: "record_reformer", make: allJSON, in: tailedJSON, ownOnly: true, through: stage{
 			fluentd: "<match app.web>; @type record_reformer; tag app.${tag_parts[1]}.out; enable_ruby false; <record>; source ${tag}; </record>; </match>",
 		}},
@@ -174,35 +194,4 @@ func filterTrials() []trial {
 		trials = append(trials, onJSON("Ruby: "+e[0], "@type record_transformer; enable_ruby true; <record>; result '${"+strings.ReplaceAll(e[1], `\`, `\\`)+"}'; </record>", ""))
 	}
 	return trials
-}
-
-func outputTrials() []trial {
-	to := func(name string, out stage) trial {
-		return trial{name: name, make: allJSON, in: tailedJSON, out: out, ownOnly: out.fluentBit == "" || strings.HasSuffix(out.fluentBit, "; ")}
-	}
-	file := func(format, fluentBit string) trial {
-		if fluentBit != "" {
-			fluentBit = "name file; path @DIR@/out; file events.log; format " + fluentBit
-		}
-		return to("file, "+strings.SplitN(format, ";", 2)[0], output("@type file; path @DIR@/out/${tag}; append true; <format>; @type "+format+"; </format>", fluentBit))
-	}
-	const es, bitES = "host 127.0.0.1; port @HTTP@; logstash_format true", "name es; logstash_format on; suppress_type_name on; " + bitHTTP
-	return []trial{
-		file("out_file", "out_file"),
-		file("csv; fields level,service,request,message,status,total,count,seconds,cached,client", "csv"),
-		file("tsv; keys level,service,request,message,status", ""),
-		file("ltsv", "ltsv"),
-		file("msgpack", "msgpack"),
-		file("hash", ""),
-		file("single_value; message_key request", "template; template {request}"),
-		to("stdout", stage{"<match app.**>; @type stdout; </match>", "[OUTPUT]; match *; name stdout; format json_lines"}),
-		to("elasticsearch, gzip", output("@type elasticsearch; compression_level best_speed; "+es, bitES+"; compress gzip")),
-		to("elasticsearch_dynamic", output("@type elasticsearch_dynamic; logstash_prefix logs-${record['service']}; "+es, bitES+"; logstash_prefix_key service")),
-		to("elasticsearch, default buffer", stage{"<match app.**>; @type elasticsearch; " + es + "; <buffer>; flush_interval 2; </buffer>; </match>", output("", bitES).fluentBit}),
-		to("http, gzip", output("@type http; endpoint http://127.0.0.1:@HTTP@/; compress gzip", "name http; format json_lines; compress gzip; log_response_payload false; "+bitHTTP)),
-		to("loki", output(`@type loki; url http://127.0.0.1:@HTTP@; line_format json; extra_labels {"job":"bench"}`, "name loki; "+bitHTTP)),
-		to("gelf", output("@type gelf; host 127.0.0.1; port @FORWARD@; protocol tcp", "name gelf; mode tcp; host 127.0.0.1; port @FORWARD@; gelf_short_message_key message; gelf_level_key none")),
-		to("opentelemetry", output("@type opentelemetry; <http>; endpoint http://127.0.0.1:@HTTP@; </http>", "name opentelemetry; logs_body_key request; log_response_payload false; "+bitHTTP)),
-		to("exec output", output("@type exec; command cat >>@DIR@/out/events.log; <format>; @type json; </format>", "")),
-	}
 }
