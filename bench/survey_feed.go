@@ -62,7 +62,8 @@ func arrays(path string, gzip bool) feeder {
 
 // exports posts log records as OpenTelemetry's SDKs do, 512 at a time.
 var exports = posts(otlp.LogsPath, http.Header{"Content-Type": {otlp.Protobuf}}, 512, func(batch [][]byte) []byte {
-	return otlp.AppendRequest(nil, new(event.Arena), nil, bytes.Join(batch, nil))
+	records := bytes.Join(batch, nil)
+	return append(otlp.AppendRequestHead(nil, nil, len(records)), records...)
 })
 
 // logRecord is a JSON line's fields in OTLP.

@@ -1,9 +1,7 @@
 package otlp
 
 import (
-	"bytes"
 	"math"
-	"unicode/utf8"
 
 	"github.com/runnel-log/runnel/event"
 )
@@ -16,10 +14,18 @@ type LogRecord struct {
 	Attributes event.Record
 }
 
-// Append appends r in the form that [AppendRequest] takes. Nested values are decoded into a.
+const (
+	// maxNesting keeps a request within [MaxDepth]: an attribute's value lies five messages deep, and each object adds three.
+	maxNesting = (MaxDepth - 5) / 3
+	// lastSecond, in the year 2554, is the last whose nanoseconds since 1970 fit 64 bits.
+	lastSecond = math.MaxUint64/1_000_000_000 - 1
+)
+
+// Append appends r in the form that follows [AppendRequestHead]. Nested values are decoded into a.
+// What is nested too deeply for a server becomes a string of JSON, and a time that OTLP cannot hold is left out.
 func (r *LogRecord) Append(dst []byte, a *event.Arena) []byte {
 	dst, start := begin(dst, scopeLogsRecords)
-	if r.Time.Sec >= 0 {
+	if 0 <= r.Time.Sec && r.Time.Sec <= lastSecond {
 		dst = appendFixed64(dst, recordTime, uint64(r.Time.Sec)*1e9+uint64(r.Time.Nsec))
 	}
 	if len(r.Severity) > 0 {
@@ -29,79 +35,83 @@ func (r *LogRecord) Append(dst []byte, a *event.Arena) []byte {
 		dst = appendText(dst, recordSeverityText, r.Severity)
 	}
 	if !r.Body.IsNil() {
-		dst = appendValue(dst, a, recordBody, r.Body)
+		dst = appendValue(dst, a, recordBody, r.Body, 0)
 	}
-	return end(appendPairs(dst, a, recordAttributes, r.Attributes), start)
-}
-
-// commonSeverity is severityOf, and also knows the names of syslog and of common loggers.
-func commonSeverity(name []byte) int {
-	for _, alias := range [...]struct {
-		name   string
-		number int
-	}{{"notice", 10}, {"warning", 13}, {"err", 17}, {"crit", 18}, {"critical", 18}, {"alert", 19}, {"emerg", 21}} {
-		if len(name) == len(alias.name) && bytes.EqualFold(name, []byte(alias.name)) {
-			return alias.number
-		}
-	}
-	return severityOf(name)
+	return end(appendPairs(dst, a, recordAttributes, r.Attributes, 0), start)
 }
 
 // IsLogRecord tells what [LogRecord.Append] wrote from a [Request] in protobuf.
 func IsLogRecord(encoded []byte) bool { return len(encoded) > 0 && encoded[0]>>3 == scopeLogsRecords }
 
-// AppendRequest appends a request that holds a series of log records from one resource.
+// AppendRequestHead appends the start of a request from one resource. Its rest is log records of the given size in all.
 // In protobuf, requests that follow each other are one request.
-func AppendRequest(dst []byte, a *event.Arena, resource event.Record, records []byte) []byte {
-	dst, start := begin(dst, requestResourceLogs)
-	dst, resourceStart := begin(dst, resourceLogsOrigin)
-	dst = end(appendPairs(dst, a, resourceAttributes, resource), resourceStart)
-	return end(appendBytes(dst, resourceLogsScopes, records), start)
+func AppendRequestHead(dst []byte, resource event.Record, recordsSize int) []byte {
+	attributes := appendPairs(nil, new(event.Arena), resourceAttributes, resource, 0)
+	size := headSize(len(attributes)) + len(attributes) + headSize(recordsSize) + recordsSize
+	dst = appendBytes(appendHead(dst, requestResourceLogs, size), resourceLogsOrigin, attributes)
+	return appendHead(dst, resourceLogsScopes, recordsSize)
 }
 
-func appendPairs(dst []byte, a *event.Arena, number int, pairs event.Record) []byte {
+func appendPairs(dst []byte, a *event.Arena, number int, pairs event.Record, nesting int) []byte {
 	for i := range pairs {
+		key, v := pairs[i].Key, pairs[i].Value
+		if v.Kind() == event.KindString && v.KnownPlain() && key.KnownPlain() {
+			dst = appendTextPair(dst, number, key.Bytes(), v.Bytes())
+			continue
+		}
 		var start int
 		dst, start = begin(dst, number)
-		dst = end(appendValue(appendText(dst, pairKey, pairs[i].Key.Bytes()), a, pairValue, pairs[i].Value), start)
+		if key.KnownPlain() {
+			dst = appendBytes(dst, pairKey, key.Bytes())
+		} else {
+			dst = appendText(dst, pairKey, key.Bytes())
+		}
+		dst = end(appendValue(dst, a, pairValue, v, nesting), start)
 	}
 	return dst
 }
 
-func appendValue(dst []byte, a *event.Arena, number int, v event.Value) []byte {
+func appendValue(dst []byte, a *event.Arena, number int, v event.Value, nesting int) []byte {
 	dst, start := begin(dst, number)
-	var inner int
 	switch v.Kind() {
 	case event.KindNil:
 	case event.KindBool:
-		if dst = appendVarint(dst, valueBool, 0); v.Truthy() {
-			dst[len(dst)-1] = 1
-		}
+		dst = appendVarint(dst, valueBool, boolBits(v.Truthy()))
 	case event.KindInt:
 		dst = appendVarint(dst, valueInt, uint64(v.Int()))
 	case event.KindTime:
 		dst = appendVarint(dst, valueInt, uint64(v.Time().Sec))
 	case event.KindFloat:
 		dst = appendFixed64(dst, valueDouble, math.Float64bits(v.Float()))
-	case event.KindArray:
-		dst, inner = begin(dst, valueArray)
-		for _, element := range v.Array(a) {
-			dst = appendValue(dst, a, listValues, element)
-		}
-		dst = end(dst, inner)
-	case event.KindMap:
-		dst, inner = begin(dst, valuePairs)
-		dst = end(appendPairs(dst, a, listValues, v.Map(a)), inner)
+	case event.KindArray, event.KindMap:
+		dst = appendNested(dst, a, v, nesting+1)
 	default:
 		dst = appendText(dst, valueString, v.Bytes())
 	}
 	return end(dst, start)
 }
 
-// appendText appends a string. One that is not UTF-8 would make a server refuse the whole request.
-func appendText(dst []byte, number int, text []byte) []byte {
-	if !utf8.Valid(text) {
-		text = bytes.ToValidUTF8(text, []byte("\ufffd"))
+func appendNested(dst []byte, a *event.Arena, v event.Value, nesting int) []byte {
+	var start int
+	switch {
+	case nesting > maxNesting:
+		dst, start = begin(dst, valueString)
+		dst = v.AppendJSON(dst, a)
+	case v.Kind() == event.KindMap:
+		dst, start = begin(dst, valuePairs)
+		dst = appendPairs(dst, a, listValues, v.Map(a), nesting)
+	default:
+		dst, start = begin(dst, valueArray)
+		for _, element := range v.Array(a) {
+			dst = appendValue(dst, a, listValues, element, nesting)
+		}
 	}
-	return appendBytes(dst, number, text)
+	return end(dst, start)
+}
+
+func boolBits(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
 }

@@ -155,8 +155,3 @@ var schema = [...][]field{
 	arrayValue:   {listValues: {"values", kindMessage, anyValue, true}},
 	keyValueList: {listValues: {"values", kindMessage, keyValue, true}},
 }
-
-// severities names every fourth number from 1. The three that follow each add 2, 3 or 4 to its name.
-var severities = [...]string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"}
-
-const severityPrefix = "SEVERITY_NUMBER_"

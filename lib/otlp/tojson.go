@@ -40,22 +40,29 @@ type extent struct {
 	first, last, end int
 }
 
-// locate checks a message's items and finds those of each field. In an AnyValue, only the last counts.
+// fieldOf returns the field that an item belongs to, or nil if the message has none of that number and wire type.
+func fieldOf(m Message, tag uint64) *field {
+	fields, n := schema[m], tag>>3
+	if n >= uint64(len(fields)) || fields[n].name == "" || fields[n].kind.wireType() != tag&7 {
+		return nil
+	}
+	return &fields[n]
+}
+
+// locate checks a message's items and finds those of each field.
 func locate(m Message, data []byte, extents *[maxFieldNumber + 1]extent) error {
 	var it item
-	for at, fields := 0, schema[m]; at < len(data); {
+	for at := 0; at < len(data); {
 		size := readItem(data[at:], &it)
 		if size == 0 {
 			return errMalformed
 		}
-		if n := it.tag >> 3; n < uint64(len(fields)) && fields[n].name != "" && fields[n].kind.wireType() == it.tag&7 {
-			if m == anyValue && at > 0 {
-				clear(extents[:])
+		if fieldOf(m, it.tag) != nil {
+			x := &extents[it.tag>>3]
+			if x.end == 0 {
+				x.first = at
 			}
-			if extents[n].end == 0 {
-				extents[n].first = at
-			}
-			extents[n].last, extents[n].end = at, at+size
+			x.last, x.end = at, at+size
 		}
 		at += size
 	}
@@ -63,8 +70,11 @@ func locate(m Message, data []byte, extents *[maxFieldNumber + 1]extent) error {
 }
 
 func (w *jsonWriter) message(m Message, data []byte, depth int) error {
-	if depth > MaxDepth {
+	switch {
+	case depth > MaxDepth:
 		return errTooDeep
+	case m == anyValue:
+		return w.anyValue(data, depth)
 	}
 	var extents [maxFieldNumber + 1]extent
 	if err := locate(m, data, &extents); err != nil {
@@ -72,42 +82,114 @@ func (w *jsonWriter) message(m Message, data []byte, depth int) error {
 	}
 	w.out = append(w.out, '{')
 	for n := range schema[m] {
-		f, x := &schema[m][n], extents[n]
-		if x.end == 0 {
+		if extents[n].end == 0 {
 			continue
 		}
-		var it item
-		if readItem(data[x.last:], &it); f.kind == kindUint32 || f.kind == kindSeverity {
-			it.scalar = uint64(uint32(it.scalar))
-		}
-		if it.scalar == 0 && f.kind != kindMessage && !f.repeated && m != anyValue {
-			continue // a default
-		}
-		if size := f.kind.idSize(); size > 0 && len(it.bytes) != size {
-			continue // such an id is invalid, and its record counts as having none
-		}
-		w.out = append(append(append(w.out, '"'), f.name...), `":`...)
-		var err error
-		if f.repeated {
-			err = w.list(f, it.tag, data[x.first:x.end], depth)
-		} else {
-			err = w.value(f, &it, depth)
-		}
-		if err != nil {
+		if err := w.member(&schema[m][n], data, extents[n], depth); err != nil {
 			return err
 		}
-		w.out = append(w.out, ',')
 	}
 	return w.finish('}')
 }
 
-func (w *jsonWriter) list(f *field, tag uint64, data []byte, depth int) error {
-	w.out = append(w.out, '[')
-	for it := (item{}); len(data) > 0; {
-		if data = data[readItem(data, &it):]; it.tag != tag {
-			continue
+// member writes a field and a comma, unless the field counts as absent.
+func (w *jsonWriter) member(f *field, data []byte, x extent, depth int) (err error) {
+	var last item
+	readItem(data[x.last:], &last)
+	if f.isUnset(&last) {
+		return nil
+	}
+	w.name(f)
+	if f.repeated {
+		err = w.list(f, last.tag, data[x.first:x.end], depth)
+	} else {
+		err = w.value(f, &last, depth)
+	}
+	w.out = append(w.out, ',')
+	return err
+}
+
+// isUnset reports whether an item holds its field's default, or an id of the wrong size, which is as good as none.
+func (f *field) isUnset(it *item) bool {
+	switch {
+	case f.repeated, f.kind == kindMessage:
+		return false
+	case f.kind == kindUint32, f.kind == kindSeverity:
+		return uint32(it.scalar) == 0
+	case f.kind.idSize() > 0:
+		return len(it.bytes) != f.kind.idSize()
+	}
+	return it.scalar == 0
+}
+
+func (w *jsonWriter) name(f *field) {
+	w.out = append(append(append(w.out, '"'), f.name...), `":`...)
+}
+
+// anyValue writes the last of its fields that the message has, even if that holds a default.
+func (w *jsonWriter) anyValue(data []byte, depth int) error {
+	var it, last item
+	var chosen *field
+	for len(data) > 0 {
+		size := readItem(data, &it)
+		if size == 0 {
+			return errMalformed
 		}
-		if err := w.value(f, &it, depth); err != nil {
+		if f := fieldOf(anyValue, it.tag); f != nil {
+			chosen, last.scalar, last.bytes = f, it.scalar, it.bytes
+		}
+		data = data[size:]
+	}
+	w.out = append(w.out, '{')
+	if chosen != nil {
+		w.name(chosen)
+		if err := w.value(chosen, &last, depth); err != nil {
+			return err
+		}
+	}
+	w.out = append(w.out, '}')
+	return nil
+}
+
+// attribute is message for a KeyValue. Most of a request is these, so it has a short way for those that are short and have a plain key.
+func (w *jsonWriter) attribute(data []byte, depth int) error {
+	key, rest, _ := cutShort(data, pairKey)
+	value, rest, hasValue := cutShort(rest, pairValue)
+	if len(key) == 0 || !hasValue || len(rest) > 0 || depth >= MaxDepth || !isPlainKey(key) {
+		return w.message(keyValue, data, depth)
+	}
+	out := append(append(append(w.out, `{"key":"`...), key...), `","value":`...)
+	if text, rest, isText := cutShort(value, valueString); isText && len(rest) == 0 {
+		w.out = append(event.AppendJSONString(append(out, `{"stringValue":`...), text), "}}"...)
+		return nil
+	}
+	w.out = out
+	err := w.anyValue(value, depth+1)
+	w.out = append(w.out, '}')
+	return err
+}
+
+// isPlainKey scans on into the request, which is quicker for a short key. The tag of the value that follows is a control character.
+func isPlainKey(key []byte) bool { return event.PlainPrefix(key[:cap(key)]) == len(key) }
+
+// list writes the items that have a tag. They have been checked.
+func (w *jsonWriter) list(f *field, tag uint64, data []byte, depth int) (err error) {
+	w.out = append(w.out, '[')
+	var it item
+	for len(data) > 0 {
+		data = data[readItem(data, &it):]
+		switch {
+		case it.tag != tag:
+			continue
+		case f.message == keyValue:
+			err = w.attribute(it.bytes, depth+1)
+		default:
+			err = w.value(f, &it, depth)
+		}
+		if err == nil {
+			err = w.reserve(0)
+		}
+		if err != nil {
 			return err
 		}
 		w.out = append(w.out, ',')
@@ -126,9 +208,13 @@ func (w *jsonWriter) finish(closer byte) error {
 
 func (w *jsonWriter) reserve(n int) error {
 	if len(w.out)+n > w.stop {
-		return fmt.Errorf("%w: as JSON it exceeds %d bytes", ErrTooLarge, w.Limit)
+		return w.tooLarge()
 	}
 	return nil
+}
+
+func (w *jsonWriter) tooLarge() error {
+	return fmt.Errorf("%w: as JSON it exceeds %d bytes", ErrTooLarge, w.Limit)
 }
 
 func (w *jsonWriter) value(f *field, it *item, depth int) error {
@@ -141,7 +227,8 @@ func (w *jsonWriter) value(f *field, it *item, depth int) error {
 		if err := w.reserve(len(it.bytes) / 3 * 4); err != nil {
 			return err
 		}
-		if w.out = append(w.out, '"'); w.HexIDs && f.kind != kindBytes {
+		w.out = append(w.out, '"')
+		if w.HexIDs && f.kind != kindBytes {
 			w.out = append(hex.AppendEncode(w.out, it.bytes), '"')
 		} else {
 			w.out = append(base64.StdEncoding.AppendEncode(w.out, it.bytes), '"')
@@ -173,9 +260,10 @@ func (k kind) idSize() int {
 	return 0
 }
 
+// text counts the escapes first, if they could take the string beyond the limit.
 func (w *jsonWriter) text(s []byte) error {
 	const widestEscape = len(`\u0000`)
-	if size := len(`""`) + len(s)*widestEscape; w.reserve(size) != nil {
+	if size := len(`""`) + len(s)*widestEscape; len(w.out)+size > w.stop {
 		valid := utf8.Valid(s)
 		for _, c := range s {
 			if ' ' <= c && c != '"' && c != '\\' && (valid || c < utf8.RuneSelf) {
@@ -195,10 +283,7 @@ func (w *jsonWriter) severity(n int) {
 		w.out = strconv.AppendInt(w.out, int64(n), 10)
 		return
 	}
-	if w.out = append(append(w.out, `"`+severityPrefix...), severities[(n-1)/4]...); (n-1)%4 > 0 {
-		w.out = append(w.out, '1'+byte((n-1)%4))
-	}
-	w.out = append(w.out, '"')
+	w.out = append(appendSeverityName(append(w.out, '"'), n), '"')
 }
 
 func (w *jsonWriter) double(f float64) {

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/runnel-log/runnel/event"
@@ -104,7 +105,9 @@ func (x *exporter) answer(r *httpserver.Request) httpserver.Response {
 	case !isJSON && !bytes.EqualFold(bytes.TrimSpace(mediaType), []byte(otlp.Protobuf)):
 		return x.refuse(r, httpserver.StatusUnsupportedType, true, errType)
 	}
-	message, err := x.read(r, isJSON)
+	memory := workspaces.Get().(*workspace)
+	defer memory.release()
+	message, err := x.read(r, isJSON, memory)
 	switch {
 	case errors.Is(err, decompress.ErrTooLarge), errors.Is(err, otlp.ErrTooLarge):
 		return x.refuse(r, httpserver.StatusBodyTooLarge, isJSON, err)
@@ -127,25 +130,34 @@ func (x *exporter) answer(r *httpserver.Request) httpserver.Response {
 }
 
 // read checks the request, and returns it in the JSON that Fluentd's plugin gives: protobuf's own, but for ids that came in hexadecimal.
-func (x *exporter) read(r *httpserver.Request, isJSON bool) ([]byte, error) {
+func (x *exporter) read(r *httpserver.Request, isJSON bool, memory *workspace) ([]byte, error) {
 	encoding := r.Header.ContentEncoding()
 	if _, known := decompress.Lookup(string(encoding)); !known && len(encoding) > 0 && string(encoding) != "identity" {
 		return nil, errEncoding
 	}
 	content, err := r.Content(int64(x.DecompressionSizeLimit))
 	if err == nil && isJSON {
-		content, err = otlp.AppendProtobuf(r.Arena.Scratch(), r.Arena, otlp.Request, bytes.TrimPrefix(content, []byte("\ufeff")))
-		defer r.Arena.Discard(content)
+		content, err = otlp.AppendProtobuf(memory.protobuf[:0], r.Arena, otlp.Request, bytes.TrimPrefix(content, []byte("\ufeff")))
+		memory.protobuf = content
 	}
 	if err != nil {
 		return nil, err
 	}
-	message, err := otlp.Style{HexIDs: isJSON, Limit: int(x.DecompressionSizeLimit)}.AppendJSON(r.Arena.Scratch(), otlp.Request, content)
-	if err != nil {
-		r.Arena.Discard(message)
-		return nil, err
+	style := otlp.Style{HexIDs: isJSON, Limit: int(x.DecompressionSizeLimit)}
+	memory.json, err = style.AppendJSON(memory.json[:0], otlp.Request, content)
+	return memory.json, err
+}
+
+// A workspace is the memory in which a request is converted. A usual batch is larger than what an arena keeps.
+type workspace struct{ protobuf, json []byte }
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+func (w *workspace) release() {
+	const mostKept = 8 << 20
+	if cap(w.protobuf)+cap(w.json) <= mostKept {
+		workspaces.Put(w)
 	}
-	return r.Arena.Keep(message), nil
 }
 
 func (x *exporter) refuse(r *httpserver.Request, code string, isJSON bool, err error) httpserver.Response {

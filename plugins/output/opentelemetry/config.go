@@ -58,7 +58,8 @@ func (h *HTTP) Prepare(plugin.Env) error {
 	for _, header := range h.Headers {
 		blame("headers", httpclient.SetHeader(h.request.Header, header.Name, header.Value))
 	}
-	if h.request.Header.Set("Content-Type", otlp.Protobuf); h.Encoding == "json" {
+	h.request.Header.Set("Content-Type", otlp.Protobuf)
+	if h.Encoding == "json" {
 		h.request.Header.Set("Content-Type", otlp.JSON)
 	}
 	if h.Compress == "gzip" {

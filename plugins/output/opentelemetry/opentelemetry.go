@@ -28,10 +28,10 @@ const maxAnswer = 64 << 10
 
 type output struct {
 	Config
-	log      *slog.Logger
-	client   *httpclient.Client
-	resource event.Record
-	bodies   sync.Pool
+	log        *slog.Logger
+	client     *httpclient.Client
+	resource   event.Record
+	converters sync.Pool
 
 	typeKey, messageKey, tagKey event.Key
 }
@@ -45,7 +45,7 @@ func New(env plugin.Env, c Config) (plugin.BufferedOutput, error) {
 	if env.Given("transport") && c.HTTP.request.URL.Scheme != "https" {
 		env.Warn("transport", "has no effect, since the endpoint does not start with https://")
 	}
-	o.bodies.New = func() any { return new(body) }
+	o.converters.New = func() any { return new(converter) }
 	var err error
 	c.HTTP.options.TLS, err = c.Transport.client().Config()
 	o.client = httpclient.New(c.HTTP.options)
@@ -76,7 +76,15 @@ func (o *output) Encode(w *plugin.Encoder, e *event.Event) error {
 	case "opentelemetry_metrics", "opentelemetry_traces":
 		return errNotLogs
 	}
-	record := otlp.LogRecord{Time: e.Time, Attributes: append(a.Record(len(r)+1), r...).Set(a, o.tagKey, event.String(e.Tag))}
+	record := o.logRecord(e)
+	w.Bytes = record.Append(w.Bytes, a)
+	return nil
+}
+
+// logRecord returns what an ordinary event becomes.
+func (o *output) logRecord(e *event.Event) otlp.LogRecord {
+	a, r := e.Arena(), e.Record()
+	record := otlp.LogRecord{Time: e.Time, Attributes: r.Clone(a)}
 	for _, key := range o.BodyKeys {
 		if v, found := r.Get(key); found {
 			record.Body, record.Attributes = v, record.Attributes.Delete(key)
@@ -89,53 +97,33 @@ func (o *output) Encode(w *plugin.Encoder, e *event.Event) error {
 			break
 		}
 	}
-	w.Bytes = record.Append(w.Bytes, a)
-	return nil
-}
-
-// A body is the memory in which a request is put together.
-type body struct {
-	records, protobuf, json []byte
-	arena                   event.Arena
-}
-
-func (o *output) build(b *body, c plugin.Chunk) (content []byte, err error) {
-	b.records, b.protobuf = b.records[:0], slices.Grow(b.protobuf[:0], int(c.Size()))
-	for e, err := range c.Entries() {
-		switch {
-		case err != nil:
-			return nil, err
-		case otlp.IsLogRecord(e.Bytes):
-			b.records = append(b.records, e.Bytes...)
-		default:
-			b.protobuf = append(b.protobuf, e.Bytes...)
-		}
-	}
-	if len(b.records) > 0 {
-		b.protobuf = otlp.AppendRequest(b.protobuf, &b.arena, o.resource, b.records)
-	}
-	if o.HTTP.Encoding != "json" {
-		return b.protobuf, nil
-	}
-	if b.json, err = (otlp.Style{HexIDs: true, NumericEnums: true}).AppendJSON(b.json[:0], otlp.Request, b.protobuf); err != nil {
-		return nil, plugin.Permanent(err)
-	}
-	return b.json, nil
+	record.Attributes = record.Attributes.Set(a, o.tagKey, event.String(e.Tag))
+	return record
 }
 
 func (o *output) Write(ctx context.Context, c plugin.Chunk) error {
-	b := o.bodies.Get().(*body)
-	defer o.bodies.Put(b)
-	content, err := o.build(b, c)
+	body, err := protobufOf(c, o.resource)
 	if err != nil {
 		return err
 	}
+	if o.HTTP.Encoding != "json" {
+		return o.send(ctx, c, body)
+	}
+	converter := o.converters.Get().(*converter)
+	defer o.converters.Put(converter)
+	if body, err = converter.toJSON(body); err != nil {
+		return err
+	}
+	return o.send(ctx, c, body)
+}
+
+func (o *output) send(ctx context.Context, c plugin.Chunk, body httpclient.Body) error {
 	request := o.HTTP.request
-	request.Body = httpclient.Bytes(content)
+	request.Body = body
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(max(o.HTTP.ConnectTimeout+o.HTTP.WriteTimeout+o.HTTP.ReadTimeout, 1))*time.Second)
 	defer cancel()
 	failure := o.client.Do(ctx, request, o.readAnswer)
-	err = httpclient.Verdict(failure, func(code int) bool { return code != http.StatusBadRequest && slices.Contains(o.HTTP.RetryCodes, code) })
+	err := httpclient.Verdict(failure, func(code int) bool { return code != http.StatusBadRequest && slices.Contains(o.HTTP.RetryCodes, code) })
 	if plugin.IsPermanent(err) && !o.HTTP.KeepRefused && httpclient.Status(failure) != http.StatusBadRequest {
 		o.log.Error("dropping a chunk, as error_response_as_unrecoverable says", "events", c.Len(), "error", err)
 		return plugin.DropAll(c)
