@@ -23,10 +23,33 @@ type Config struct {
 
 type formatter struct {
 	Config
-	paths []event.Path
+	columns []column
 	// The characters that call for quotes, and a table of their first bytes that rules most values out.
 	special       string
 	startsSpecial [256]bool
+}
+
+// A column is one of the fields to write.
+type column struct {
+	path    event.Path
+	key     event.Key
+	mayNest bool // else the path is just the key
+}
+
+// get returns the column's value, and where that of the next column is likely to be, since most follow the record's order.
+func (c *column) get(a *event.Arena, r event.Record, likely int) (v event.Value, next int) {
+	if c.mayNest {
+		v, _ = c.path.Get(a, r)
+		return v, likely
+	}
+	i := likely
+	if i >= len(r) || !r[i].Key.Equal(c.key) {
+		i = r.Index(c.key)
+	}
+	if i < 0 {
+		return event.Value{}, likely
+	}
+	return r[i].Value, i + 1
 }
 
 // New returns a csv formatter.
@@ -46,26 +69,30 @@ func New(_ plugin.Env, c Config) (plugin.Formatter, error) {
 		if err != nil {
 			return nil, &plugin.ParamError{Param: "fields", Err: err}
 		}
-		f.paths = append(f.paths, path)
+		f.columns = append(f.columns, column{path: path, key: event.NewKey(field), mayNest: field[0] == '$'})
 	}
-	if len(f.paths) == 0 {
+	if len(f.columns) == 0 {
 		return nil, plugin.Invalid("fields", "needs at least one name")
 	}
 	return f, nil
 }
 
 func (f *formatter) Format(w *plugin.Encoder, e *event.Event, r event.Record) error {
-	dst := w.Bytes
-	for i := range f.paths {
+	a, dst, next := e.Arena(), w.Bytes, 0
+	for i := range f.columns {
 		if i > 0 {
 			dst = append(dst, f.Delimiter...)
 		}
-		v, _ := f.paths[i].Get(e.Arena(), r)
-		// Quotes are all that tells empty text from nil.
-		if text := v.Text(e.Arena()); f.ForceQuotes || len(text) == 0 && !v.IsNil() || f.hasSpecial(text) {
-			dst = appendQuoted(dst, text)
-		} else {
+		var v event.Value
+		v, next = f.columns[i].get(a, r, next)
+		text := formatting.Text(a, v)
+		switch {
+		case !f.needsQuotes(v, text):
 			dst = append(dst, text...)
+		case v.KnownPlain():
+			dst = append(append(append(dst, '"'), text...), '"')
+		default:
+			dst = appendQuoted(dst, text)
 		}
 	}
 	if f.AddNewline {
@@ -73,6 +100,11 @@ func (f *formatter) Format(w *plugin.Encoder, e *event.Event, r event.Record) er
 	}
 	w.Bytes = dst
 	return nil
+}
+
+func (f *formatter) needsQuotes(v event.Value, text []byte) bool {
+	isEmptyText := len(text) == 0 && !v.IsNil() // quotes are all that tells it from nil
+	return f.ForceQuotes || isEmptyText || f.hasSpecial(text)
 }
 
 func (f *formatter) hasSpecial(text []byte) bool {
@@ -87,10 +119,11 @@ func (f *formatter) hasSpecial(text []byte) bool {
 func appendQuoted(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	for {
-		before, after, found := bytes.Cut(text, []byte{'"'})
-		if dst = append(append(dst, before...), '"'); !found {
-			return dst
+		quote := bytes.IndexByte(text, '"')
+		if quote < 0 {
+			return append(append(dst, text...), '"')
 		}
-		dst, text = append(dst, '"'), after
+		dst = append(append(dst, text[:quote+1]...), '"')
+		text = text[quote+1:]
 	}
 }

@@ -22,6 +22,14 @@ type formatter struct{ ending string }
 func New(_ plugin.Env, c Config) (plugin.Formatter, error) { return &formatter{c.Ending()}, nil }
 
 func (f *formatter) Format(w *plugin.Encoder, e *event.Event, r event.Record) error {
-	w.Bytes = append(event.Map(r).AppendInspect(w.Bytes, e.Arena()), f.ending...)
+	a, dst := e.Arena(), append(w.Bytes, '{')
+	for i := range r {
+		if i > 0 {
+			dst = append(dst, ", "...)
+		}
+		dst = append(formatting.AppendInspect(dst, a, r[i].Key.Value()), " => "...)
+		dst = formatting.AppendInspect(dst, a, r[i].Value)
+	}
+	w.Bytes = append(append(dst, '}'), f.ending...)
 	return nil
 }

@@ -24,11 +24,16 @@ type Config struct {
 type formatter struct {
 	delimiter                           []byte
 	labelDelimiter, replacement, ending string
+	plainDelimiter                      bool // it can occur in plain text, as a tab cannot
 }
 
 // New returns an ltsv formatter.
 func New(_ plugin.Env, c Config) (plugin.Formatter, error) {
-	return &formatter{[]byte(c.Delimiter), c.LabelDelimiter, c.Replacement, c.Ending()}, nil
+	delimiter := []byte(c.Delimiter)
+	return &formatter{
+		delimiter: delimiter, labelDelimiter: c.LabelDelimiter, replacement: c.Replacement, ending: c.Ending(),
+		plainDelimiter: !bytes.ContainsFunc(delimiter, func(r rune) bool { return r < ' ' }),
+	}, nil
 }
 
 func (f *formatter) Format(w *plugin.Encoder, e *event.Event, r event.Record) error {
@@ -38,7 +43,12 @@ func (f *formatter) Format(w *plugin.Encoder, e *event.Event, r event.Record) er
 			dst = append(dst, f.delimiter...)
 		}
 		dst = append(append(dst, r[i].Key.Bytes()...), f.labelDelimiter...)
-		dst = f.appendValue(dst, r[i].Value.Text(e.Arena()))
+		text := formatting.Text(e.Arena(), r[i].Value)
+		if r[i].Value.KnownPlain() && !f.plainDelimiter {
+			dst = append(dst, text...)
+		} else {
+			dst = f.appendValue(dst, text)
+		}
 	}
 	dst = append(dst, f.ending...)
 	w.Bytes = dst

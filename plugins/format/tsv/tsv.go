@@ -35,7 +35,7 @@ func (f *formatter) Format(w *plugin.Encoder, e *event.Event, r event.Record) er
 			dst = append(dst, f.delimiter...)
 		}
 		v, _ := r.Get(key)
-		dst = v.AppendText(dst, e.Arena())
+		dst = append(dst, formatting.Text(e.Arena(), v)...)
 	}
 	dst = append(dst, f.ending...)
 	w.Bytes = dst
