@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/lib/compress"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/httpclient"
 	"github.com/runnel-log/runnel/plugin/tlsconf"
@@ -78,6 +79,9 @@ func (c *Config) request() (httpclient.Request, error) {
 		}
 	}
 	r.Header.Set("Content-Type", "application/json")
+	if c.Compress == "gzip" {
+		r.Gzip = new(compress.Gzip)
+	}
 	var err error
 	if r.URL, err = httpclient.Endpoint(c.URL, "/loki/api/v1/push", r.Header); err != nil {
 		errs = append(errs, &plugin.ParamError{Param: "url", Err: err})

@@ -14,9 +14,7 @@ func (o *output) Encode(w *plugin.Encoder, e *event.Event) error {
 	labels, rest := o.split(a, e.Record())
 	w.Bytes = append(labels.AppendJSON(w.Bytes, a), "\n[\""...)
 	w.Bytes = append(strconv.AppendInt(w.Bytes, nanoseconds(e.Time), 10), `",`...)
-	line := o.appendLine(a.Scratch(), a, rest)
-	w.Bytes = append(event.AppendJSONString(w.Bytes, line), ']')
-	a.Discard(line)
+	w.Bytes = append(o.appendLine(w.Bytes, a, rest), ']')
 	return nil
 }
 
@@ -24,13 +22,15 @@ func nanoseconds(t event.Time) int64 { return t.Sec*1e9 + int64(t.Nsec) }
 
 // split returns the labels of a record, and the fields that remain for the line.
 func (o *output) split(a *event.Arena, r event.Record) (labels, rest event.Record) {
-	if rest = r; len(o.fields)+len(o.RemoveKeys) > 0 {
+	rest = r
+	if len(o.fields)+len(o.RemoveKeys) > 0 {
 		rest = r.Clone(a)
 	}
 	labels = a.Record(len(o.fields) + len(o.extra))
 	for _, field := range o.fields {
 		v, _ := field.path.Get(a, rest)
-		labels, rest = labels.Set(a, field.name, v), field.path.Delete(a, rest)
+		labels = labels.Set(a, field.name, v)
+		rest = field.path.Delete(a, rest)
 	}
 	if o.KubernetesLabels {
 		v, _ := o.podLabels.Get(a, rest)
@@ -47,7 +47,7 @@ func (o *output) split(a *event.Arena, r event.Record) (labels, rest event.Recor
 	present := labels[:0]
 	for _, label := range labels {
 		if !label.Value.IsNil() {
-			present = append(present, event.Field{Key: label.Key, Value: labelValue(a, label.Value)})
+			present = present.Add(a, label.Key, labelValue(a, label.Value))
 		}
 	}
 	return present, rest
@@ -71,48 +71,10 @@ func labelName(a *event.Arena, key event.Key) event.Key {
 func labelValue(a *event.Arena, v event.Value) event.Value {
 	text := v.Text(a)
 	switch {
-	case bytes.IndexByte(text, '"') >= 0:
-		return event.Bytes(a.Keep(appendEscaped(a.Scratch(), text, '"')))
+	case !v.KnownPlain() && bytes.IndexByte(text, '"') >= 0:
+		return event.Bytes(a.Keep(appendEscaped(a.Scratch(), text, false)))
 	case v.Kind() != event.KindString:
 		return event.Bytes(text)
 	}
 	return v
-}
-
-func (o *output) appendLine(dst []byte, a *event.Arena, r event.Record) []byte {
-	switch {
-	case o.DropSingleKey && len(r) == 1 && r[0].Value.Kind() == event.KindString:
-		return append(dst, r[0].Value.Bytes()...)
-	case o.DropSingleKey && len(r) == 1:
-		return r[0].Value.AppendJSON(dst, a)
-	case o.json:
-		return r.AppendJSON(dst, a)
-	}
-	for i, field := range r {
-		if i > 0 {
-			dst = append(dst, ' ')
-		}
-		dst = append(append(dst, field.Key.Bytes()...), '=')
-		text := field.Value.Text(a)
-		if bytes.IndexByte(text, ' ') >= 0 || bytes.IndexByte(text, '=') >= 0 {
-			dst = append(appendEscaped(append(dst, '"'), text, '\\'), '"')
-		} else {
-			dst = appendEscaped(dst, text, '\\')
-		}
-	}
-	return dst
-}
-
-// appendEscaped appends text with a backslash before each quote, and before each of one other byte.
-func appendEscaped(dst, text []byte, other byte) []byte {
-	if bytes.IndexByte(text, '"') < 0 && bytes.IndexByte(text, other) < 0 {
-		return append(dst, text...)
-	}
-	for _, c := range text {
-		if c == '"' || c == other {
-			dst = append(dst, '\\')
-		}
-		dst = append(dst, c)
-	}
-	return dst
 }

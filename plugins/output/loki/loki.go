@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/runnel-log/runnel/event"
-	"github.com/runnel-log/runnel/lib/compress"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/httpclient"
 	"github.com/runnel-log/runnel/plugin/placeholder"
@@ -52,9 +51,7 @@ func New(_ plugin.Env, c Config) (plugin.BufferedOutput, error) {
 	var errs [3]error
 	o.podLabels, errs[0] = event.ParsePath("$.kubernetes.labels")
 	o.client, errs[1] = c.client()
-	if o.request, errs[2] = c.request(); c.Compress == "gzip" {
-		o.request.Gzip = new(compress.Gzip)
-	}
+	o.request, errs[2] = c.request()
 	return o, errors.Join(errs[:]...)
 }
 
