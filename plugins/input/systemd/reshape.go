@@ -102,27 +102,47 @@ func (s *Shape) apply(a *event.Arena, r event.Record) event.Record {
 			joined = join(a, joined, v)
 		}
 		if !joined.IsNil() {
-			out = append(out, event.Field{Key: t.key, Value: joined})
+			out = out.Add(a, t.key, joined)
 		}
 	}
 	if s.Strict {
 		return out
 	}
-	for _, f := range r {
-		if s.mapped.Index(f.Key) >= 0 {
+	var seen nameFilter
+	for i := range out {
+		seen.add(out[i].Key.Bytes())
+	}
+	for i := range r {
+		if s.mapped.Index(r[i].Key) >= 0 {
 			continue
 		}
-		key := s.rename(a, f.Key)
-		switch i := out.Index(key); {
-		case i >= 0:
-			out[i].Value = join(a, f.Value, out[i].Value)
-		case f.Value.IsNil():
-			out = append(out, event.Field{Key: key, Value: event.String("")})
-		default:
-			out = append(out, event.Field{Key: key, Value: f.Value})
+		key, v := s.rename(a, r[i].Key), r[i].Value
+		if seen.add(key.Bytes()) {
+			if earlier := out.Index(key); earlier >= 0 {
+				out[earlier].Value = join(a, v, out[earlier].Value)
+				continue
+			}
 		}
+		if v.IsNil() {
+			v = event.String("")
+		}
+		out = out.Add(a, key, v)
 	}
 	return out
+}
+
+// A nameFilter spares most searches for a name that two fields have been given.
+type nameFilter [256]bool
+
+// add reports whether the name may have been added before.
+func (f *nameFilter) add(name []byte) bool {
+	hash := byte(len(name))
+	if len(name) > 0 {
+		hash += 7*name[0] + 31*name[len(name)-1]
+	}
+	seen := f[hash]
+	f[hash] = true
+	return seen
 }
 
 func (s *Shape) rename(a *event.Arena, key event.Key) event.Key {
@@ -130,20 +150,26 @@ func (s *Shape) rename(a *event.Arena, key event.Key) event.Key {
 	for s.Strip && len(name) > 0 && name[0] == '_' {
 		name = name[1:]
 	}
-	if !s.Lowercase {
-		return event.KeyOf(name)
+	if s.Lowercase {
+		name = toLower(a, name)
 	}
-	lower := a.Alloc(len(name))
+	return event.KeyOf(name)
+}
+
+func toLower(a *event.Arena, name []byte) []byte {
+	lower := a.Alloc(len(name))[:len(name)]
+	var allBits byte
 	for i, c := range name {
-		switch {
-		case c >= utf8.RuneSelf:
-			return event.KeyOf(bytes.ToLower(name))
-		case 'A' <= c && c <= 'Z':
+		allBits |= c
+		if c-'A' <= 'Z'-'A' {
 			c += 'a' - 'A'
 		}
 		lower[i] = c
 	}
-	return event.KeyOf(lower)
+	if allBits >= utf8.RuneSelf {
+		return bytes.ToLower(name)
+	}
+	return lower
 }
 
 // join puts a blank between two values, unless one is nil.

@@ -117,27 +117,32 @@ func (in *input) Run(ctx context.Context, out plugin.Emitter) {
 		if in.reader.Ready() {
 			ack, after := in.expect()
 			stream.Emit(ack, in.produce)
-			if *after = (mark{in.cursor, in.reader.Position()}); !due(ticks) {
-				continue
+			*after = mark{in.cursor, in.reader.Position()}
+			if due(ticks) {
+				in.poll()
 			}
-		} else {
-			select {
-			case <-ticks:
-			case <-ctx.Done():
-				return
-			}
+			continue
 		}
-		if !in.settle() {
-			in.env.Log().Warn("entries were not taken, so they are read again")
-			in.rewind()
+		select {
+		case <-ticks:
+			in.poll()
+		case <-ctx.Done():
 		}
-		if in.savedAt.IsZero() || in.safe.cursor != in.saved.cursor || time.Since(in.savedAt) > quietSavePeriod {
-			if err := in.save(); err != nil {
-				in.env.Log().Error("the position in the journal cannot be saved", "error", err)
-			}
-		}
-		in.refresh()
 	}
+}
+
+// poll takes in the acknowledgements, saves the position and looks for new entries.
+func (in *input) poll() {
+	if !in.settle() {
+		in.env.Log().Warn("entries were not taken, so they are read again")
+		in.rewind()
+	}
+	if in.savedAt.IsZero() || in.safe.cursor != in.saved.cursor || time.Since(in.savedAt) > quietSavePeriod {
+		if err := in.save(); err != nil {
+			in.env.Log().Error("the position in the journal cannot be saved", "error", err)
+		}
+	}
+	in.refresh()
 }
 
 // due takes a tick if one is waiting.
@@ -153,16 +158,20 @@ func due(ticks <-chan time.Time) bool {
 func (in *input) produce(b *event.Batch, pass func()) {
 	b.Tag = in.Tag
 	var last journal.Cursor
-	for entries, size, batchSize := 0, 0, 0; entries < entriesPerAck && size < bytesPerAck; entries++ {
+	size, batchSize := 0, 0
+	for entries := 0; entries < entriesPerAck && size < bytesPerAck; entries++ {
 		e := in.reader.Next()
 		if e == nil {
 			break
 		}
-		if size += len(e.Text); !in.selection.takes(e) {
+		size += len(e.Text)
+		if !in.selection.takes(e) {
 			continue
 		}
 		in.add(b, e)
-		if last, batchSize = e.Cursor, batchSize+len(e.Text); len(b.Events) == entriesPerBatch || batchSize > bytesPerBatch {
+		last = e.Cursor
+		batchSize += len(e.Text)
+		if len(b.Events) == entriesPerBatch || batchSize > bytesPerBatch {
 			pass()
 			batchSize = 0
 		}
@@ -175,9 +184,10 @@ func (in *input) produce(b *event.Batch, pass func()) {
 func (in *input) add(b *event.Batch, e *journal.Entry) {
 	r := b.Arena.Record(e.Len())
 	for name, value := range e.Fields(b.Arena.Copy(e.Text)) {
-		r = append(r, event.Field{Key: event.KeyOf(name), Value: event.Bytes(value)})
+		r = r.Add(b.Arena, event.KeyOf(name), event.Bytes(value))
 	}
-	if r = r.Dedupe(); !in.Entry.changesNothing() {
+	r = r.Dedupe()
+	if !in.Entry.changesNothing() {
 		r = in.Entry.apply(b.Arena, r)
 	}
 	b.Add(event.TimeOf(time.UnixMicro(int64(e.Realtime))), r)

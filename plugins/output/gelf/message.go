@@ -41,14 +41,15 @@ func field(name string, v event.Value) event.Field {
 func (c *composer) Format(w *plugin.Encoder, e *event.Event, r event.Record) error {
 	a := e.Arena()
 	m := append(a.Record(len(c.defaults)+len(r)+len(c.trailer)+3), c.defaults...)
-	m = append(m, event.Field{Key: c.tag, Value: event.String(e.Tag)}, event.Field{Key: c.timestamp, Value: seconds(e.Time)})
-	for _, f := range r {
-		if !f.Value.IsNil() {
-			key, v := c.translate(e, f.Key, f.Value)
-			m = m.Set(a, key, v)
+	m = m.Add(a, c.tag, event.String(e.Tag)).Add(a, c.timestamp, seconds(e.Time))
+	for i := range r {
+		if !r[i].Value.IsNil() {
+			key, v := c.translate(e, r[i].Key, r[i].Value)
+			m = m.Add(a, key, v)
 		}
 	}
-	w.Bytes = append(append(c.summarize(a, m), c.trailer...).AppendJSON(w.Bytes, a), 0)
+	m = append(c.summarize(a, m.Dedupe()), c.trailer...)
+	w.Bytes = append(m.AppendJSON(w.Bytes, a), 0)
 	return nil
 }
 
