@@ -15,11 +15,11 @@ import (
 
 const (
 	readSize = 256 << 10
-	// largestRecord is the most bytes that one line or MessagePack value may have.
-	largestRecord = 16 << 20
+	// LargestRecord is the most bytes that one line or MessagePack value may have.
+	LargestRecord = 16 << 20
 )
 
-var errTooLarge = fmt.Errorf("it is longer than %d bytes", largestRecord)
+var errTooLarge = fmt.Errorf("it is longer than %d bytes", LargestRecord)
 
 // A reader turns a stream into blocks.
 type reader struct {
@@ -65,7 +65,7 @@ func (r *reader) readAll(ctx context.Context, input io.Reader, blocks chan<- blo
 func (r *reader) takeLines(text []byte, last bool) (rest []byte, err error) {
 	for len(text) > 0 {
 		line, after, whole := bytes.Cut(text, []byte("\n"))
-		if !whole && !last && !r.skipping && len(line) <= largestRecord {
+		if !whole && !last && !r.skipping && len(line) <= LargestRecord {
 			break
 		}
 		if !r.skipping {
@@ -85,7 +85,7 @@ func (r *reader) takeLines(text []byte, last bool) (rest []byte, err error) {
 func (r *reader) addLine(line []byte) error {
 	a := r.batch.Arena
 	switch {
-	case len(line) > largestRecord:
+	case len(line) > LargestRecord:
 		return errTooLarge
 	case r.Format == "none":
 		return r.add(event.Map(a.Record(1).Set(a, r.key, event.Bytes(line))))
@@ -103,7 +103,7 @@ func (r *reader) takeValues(data []byte, last bool) (rest []byte, err error) {
 	a := r.batch.Arena
 	for len(data) > 0 {
 		value, size, err := event.ReadMessagePack(a, data)
-		if size > largestRecord {
+		if size > LargestRecord {
 			err = errTooLarge
 		}
 		if errors.Is(err, event.ErrTruncated) && !last {
