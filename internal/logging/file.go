@@ -2,6 +2,7 @@ package logging
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -50,6 +51,7 @@ type File struct {
 
 	mu      sync.Mutex
 	file    *os.File
+	regular bool // a device or a pipe, such as /dev/stdout, must not be renamed
 	written int64
 	period  string
 }
@@ -76,7 +78,9 @@ func (f *File) open() error {
 		f.file.Close()
 	}
 	f.file, f.written, f.period = file, 0, f.Age.period(time.Now())
-	if info, err := file.Stat(); err == nil && info.Size() > 0 {
+	info, err := file.Stat()
+	f.regular = err == nil && info.Mode().IsRegular()
+	if f.regular && info.Size() > 0 {
 		f.written, f.period = info.Size(), f.Age.period(info.ModTime())
 	}
 	return nil
@@ -85,7 +89,7 @@ func (f *File) open() error {
 func (f *File) Write(line []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.rotate() {
+	if f.isDue() && f.moveAway() {
 		_ = f.open() // if it fails, the renamed file is still the best place for the line
 	}
 	n, err := f.file.Write(line)
@@ -93,18 +97,41 @@ func (f *File) Write(line []byte) (int, error) {
 	return n, err
 }
 
-// rotate renames the file if it is time to.
-func (f *File) rotate() bool {
-	const defaultFiles, defaultSize = 5, 1 << 20
-	if f.period != "" {
-		return f.period != f.Age.period(time.Now()) && os.Rename(f.Path, f.Path+"."+f.period) == nil
+// Fluentd's defaults, for when only one of Age and Size is set.
+const (
+	defaultFiles = 5
+	defaultSize  = 1 << 20
+)
+
+// files returns how many a numeric Age keeps, with the present one.
+func (f *File) files() int {
+	if n, err := strconv.Atoi(string(f.Age)); err == nil {
+		return n
 	}
-	files, _ := strconv.Atoi(cmp.Or(string(f.Age), strconv.Itoa(defaultFiles)))
-	if f.Age == "" && f.Size == 0 || files == 0 || f.written <= cmp.Or(f.Size, defaultSize) {
+	return defaultFiles
+}
+
+func (f *File) isDue() bool {
+	switch {
+	case !f.regular, f.Age == "" && f.Size == 0:
 		return false
+	case f.period != "":
+		return f.period != f.Age.period(time.Now())
 	}
-	for n := files - 3; n >= 0; n-- {
-		_ = os.Rename(f.Path+"."+strconv.Itoa(n), f.Path+"."+strconv.Itoa(n+1)) // the older ones may not exist yet
+	return f.files() > 0 && f.written > cmp.Or(f.Size, defaultSize)
+}
+
+// moveAway gives the file the name of an old one, and reports whether its own name is free.
+func (f *File) moveAway() bool {
+	if _, err := os.Lstat(f.Path); errors.Is(err, fs.ErrNotExist) {
+		return true // another program has taken it, so the old ones stay as they are
 	}
-	return os.Rename(f.Path, f.Path+".0") == nil
+	if f.period != "" {
+		return os.Rename(f.Path, f.Path+"."+f.period) == nil
+	}
+	numbered := func(n int) string { return f.Path + "." + strconv.Itoa(n) }
+	for n := f.files() - 2; n > 0; n-- {
+		_ = os.Rename(numbered(n-1), numbered(n)) // the older ones may not exist yet
+	}
+	return os.Rename(f.Path, numbered(0)) == nil
 }

@@ -35,6 +35,7 @@ func (l *limiter) admit(message string, now time.Time, most int, period time.Dur
 		t.skipped++
 		return 0, false
 	}
-	skipped, t.skipped, t.written = t.skipped, 0, t.written+1
+	t.written++
+	skipped, t.skipped = t.skipped, 0
 	return skipped, true
 }

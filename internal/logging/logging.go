@@ -178,7 +178,8 @@ func (h *handler) render(r slog.Record) (message []byte, record event.Record) {
 	add := func(attr slog.Attr) bool {
 		if v := valueOf(attr.Value.Resolve()); !v.IsNil() {
 			record = record.Set(new(event.Arena), event.NewKey(attr.Key), v)
-			if message = fmt.Appendf(message, " %s=", attr.Key); v.Kind() == event.KindString {
+			message = fmt.Appendf(message, " %s=", attr.Key)
+			if v.Kind() == event.KindString {
 				message = strconv.AppendQuote(message, v.String())
 			} else {
 				message = append(message, v.String()...)

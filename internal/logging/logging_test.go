@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -77,5 +78,42 @@ func TestLevelsAreReadInAnyCase(t *testing.T) {
 	var l Level
 	if err := l.UnmarshalText([]byte("WARN")); err != nil || l.Level() != slog.LevelWarn {
 		t.Errorf("got %v, %v", l, err)
+	}
+}
+
+func TestAFileThatWasRemovedIsBegunAnew(t *testing.T) {
+	file := &File{Path: filepath.Join(t.TempDir(), "log"), Age: "3", Size: 5, Mode: 0o600}
+	write := func(line string) error {
+		_, err := file.Write([]byte(line))
+		return err
+	}
+	if err := errors.Join(file.Reopen(), write("older\n"), write("removed\n"), os.Remove(file.Path), write("a\n"), write("b\n")); err != nil {
+		t.Fatal(err)
+	}
+	for suffix, want := range map[string]string{"": "a\nb\n", ".0": "older\n"} {
+		if got, _ := os.ReadFile(file.Path + suffix); string(got) != want {
+			t.Errorf("log%s holds %q, not %q", suffix, got, want)
+		}
+	}
+}
+
+// A pipe stands in for /dev/stdout and /dev/null, which root could rename.
+func TestOnlyARegularFileRotates(t *testing.T) {
+	file := &File{Path: filepath.Join(t.TempDir(), "pipe"), Size: 1, Mode: 0o600}
+	if err := syscall.Mkfifo(file.Path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	reader, err := os.OpenFile(file.Path, os.O_RDWR, 0)
+	if err = errors.Join(err, file.Reopen()); err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	for range 2 {
+		if _, err := file.Write([]byte("line\n")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := os.Lstat(file.Path + ".0"); err == nil {
+		t.Error("the pipe was renamed")
 	}
 }
