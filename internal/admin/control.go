@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/runnel-log/runnel/internal/engine"
 	"github.com/runnel-log/runnel/internal/state"
+	"github.com/runnel-log/runnel/lib/webserve"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -49,12 +49,6 @@ func (id Identity) String() string {
 	return id.Config
 }
 
-func serve(l net.Listener, handler http.Handler) *http.Server {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
-	go server.Serve(l) //nolint:errcheck // it ends only when it is closed
-	return server
-}
-
 // ServeControl answers on two sockets until stop is called: one in the state folder, and one where
 // [Running] looks. A container may have room for only one of them, so it is an error only if both fail.
 func ServeControl(e *engine.Engine, source engine.Source) (stop func(), err error) {
@@ -72,13 +66,11 @@ func ServeControl(e *engine.Engine, source engine.Source) (stop func(), err erro
 	handler := controlHandler(e, id)
 	for _, s := range sockets {
 		l, failure := s.listen()
-		if err = errors.Join(err, failure); failure == nil {
-			server := serve(l, handler)
-			stops = append(stops, func() {
-				s.remove()
-				server.Close()
-			})
+		if failure != nil {
+			err = errors.Join(err, failure)
+			continue
 		}
+		stops = append(stops, s.remove, webserve.Local(l, handler))
 	}
 	if stops != nil {
 		err = nil
@@ -122,6 +114,6 @@ func controlHandler(e *engine.Engine, id Identity) http.Handler {
 		return struct{}{}, nil
 	})
 	answer("POST /send", func(r *http.Request) (any, error) { return struct{}{}, inject(e, r) })
-	mux.Handle("GET /tap", TapHandler(e))
+	mux.Handle("GET /tap", tapHandler(e))
 	return mux
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/runnel-log/runnel/lib/webserve"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/flume"
 )
@@ -24,8 +25,7 @@ func ServeFlumeMetrics(address string, status func() []plugin.Status) (stop func
 		_ = json.NewEncoder(w).Encode(flumeMetrics(status(), started)) // the client has gone if this fails
 	})
 	mux.Handle("GET /{$}", http.RedirectHandler("/metrics", http.StatusFound))
-	server := serve(l, mux)
-	return func() { server.Close() }, nil
+	return webserve.Public(l, mux), nil
 }
 
 // unmeasured are Flume's counters that nothing here corresponds to. They read 0, since scripts expect every key.
@@ -96,9 +96,10 @@ func flumeMetrics(plugins []plugin.Status, started time.Time) map[string]map[str
 		}
 		if capacity := counters["ChannelCapacity"]; capacity > 0 {
 			percent := strconv.FormatFloat(float64(counters["ChannelSize"])/float64(capacity)*100, 'f', -1, 64)
-			if texts["ChannelFillPercentage"] = percent; !strings.Contains(percent, ".") {
-				texts["ChannelFillPercentage"] += ".0"
+			if !strings.Contains(percent, ".") {
+				percent += ".0"
 			}
+			texts["ChannelFillPercentage"] = percent
 		}
 		components[key] = texts
 	}

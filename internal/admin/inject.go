@@ -15,9 +15,7 @@ import (
 	"github.com/runnel-log/runnel/plugin"
 )
 
-const (
-	largestInjection = 64 << 20
-)
+const largestInjection = 64 << 20
 
 // Inject puts the events of a Forward message into the pipeline where a source's own go in, and returns once they are safe.
 // If tag is empty, they get the source's.

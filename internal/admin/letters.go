@@ -2,7 +2,6 @@ package admin
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
 	"github.com/runnel-log/runnel/event"
@@ -38,7 +37,8 @@ func latestLetters(shelves []engine.Shelf) ([]pile, error) {
 		err := shelf.Browse(func(e *event.Event, mark engine.Postmark) error {
 			l := &ring[p.Events%shownLetters]
 			*l = letter{Tag: e.Tag, At: time.Unix(mark.At, 0), Reason: mark.Reason, record: e.Record().AppendJSON(l.record[:0], e.Arena())}
-			if p.Events++; len(l.record) > shownBytes {
+			p.Events++
+			if len(l.record) > shownBytes {
 				l.record = append(bytes.Clone(l.record[:shownBytes]), "..."...)
 			}
 			return nil
@@ -46,12 +46,12 @@ func latestLetters(shelves []engine.Shelf) ([]pile, error) {
 		if err != nil {
 			return nil, err
 		}
-		for i := max(p.Events-shownLetters, 0); i < p.Events; i++ {
+		for i := p.Events - 1; i >= max(p.Events-shownLetters, 0); i-- {
 			l := ring[i%shownLetters]
 			l.Record = string(l.record)
 			p.Latest = append(p.Latest, l)
 		}
-		if slices.Reverse(p.Latest); p.Events > 0 {
+		if p.Events > 0 {
 			piles = append(piles, p)
 		}
 	}

@@ -62,18 +62,21 @@ func newReport(id Identity, all []plugin.Status, graph engine.Graph) Report {
 	for _, node := range inFlowOrder(graph) {
 		// A reload may have come between the two.
 		if i := slices.IndexFunc(all, func(s plugin.Status) bool { return s.ID == node.ID }); i >= 0 {
-			r.Plugins, r.OK = append(r.Plugins, figuresOf(node, &all[i])), r.OK && len(all[i].Troubles) == 0
+			r.Plugins = append(r.Plugins, figuresOf(node, &all[i]))
+			r.OK = r.OK && len(all[i].Troubles) == 0
 		}
 	}
 	return r
 }
 
-// inFlowOrder puts each node after those that feed it, as far as loops allow, and the router last.
-func inFlowOrder(g engine.Graph) (ordered []engine.Node) {
+// inFlowOrder puts each node after those that feed it, as far as loops allow.
+// What no source reaches goes after the rest, and the router last.
+func inFlowOrder(g engine.Graph) []engine.Node {
 	waiting := map[string]engine.Node{}
 	for _, n := range g.Nodes {
 		waiting[n.ID] = n
 	}
+	var backward []engine.Node
 	var visit func(id string)
 	visit = func(id string) {
 		n, ok := waiting[id]
@@ -86,21 +89,21 @@ func inFlowOrder(g engine.Graph) (ordered []engine.Node) {
 				visit(e.To)
 			}
 		}
-		ordered = append(ordered, n)
+		backward = append(backward, n)
 	}
-	for _, kind := range []plugin.Kind{"", plugin.KindInput, plugin.KindFilter, plugin.KindOutput} {
-		before := len(ordered)
+	// reachedFrom takes the waiting nodes of one kind, with all that they lead to.
+	reachedFrom := func(kind plugin.Kind) []engine.Node {
+		backward = nil
 		for _, n := range slices.Backward(g.Nodes) {
 			if n.Kind == kind {
 				visit(n.ID)
 			}
 		}
-		if kind != "" && kind != plugin.KindInput { // what no source reaches goes after the rest
-			ordered = slices.Concat(ordered[:1], ordered[before:], ordered[1:before])
-		}
+		slices.Reverse(backward)
+		return backward
 	}
-	slices.Reverse(ordered)
-	return ordered
+	router := reachedFrom("") // taken first, so that no source brings it along
+	return slices.Concat(reachedFrom(plugin.KindInput), reachedFrom(plugin.KindFilter), reachedFrom(plugin.KindOutput), router)
 }
 
 func figuresOf(node engine.Node, s *plugin.Status) Figures {

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"os"
 	"syscall"
+
+	"github.com/runnel-log/runnel/lib/webserve"
 )
 
 // An RPC is Fluentd's HTTP RPC. Each call does what a signal does.
@@ -55,6 +57,5 @@ func (rpc RPC) Serve(endpoint string) (stop func(), err error) {
 	if rpc.GetDump {
 		handle("config.getDump", func(answer map[string]any) { answer["conf"] = rpc.Dump() })
 	}
-	server := serve(l, mux)
-	return func() { server.Close() }, nil
+	return webserve.Public(l, mux), nil
 }

@@ -27,8 +27,8 @@ func SeenOf(s engine.Sighting) Seen {
 // tapPeriod is how often a tap is emptied.
 const tapPeriod = 100 * time.Millisecond
 
-// TapHandler streams one [Seen] a line until the client leaves. The query's pattern and at are those of [engine.Engine.Tap].
-func TapHandler(e *engine.Engine) http.HandlerFunc {
+// tapHandler streams one [Seen] a line until the client leaves. The query's pattern and at are those of [engine.Engine.Tap].
+func tapHandler(e *engine.Engine) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		tap, err := e.Tap(r.URL.Query().Get("pattern"), r.URL.Query()["at"])
 		if err != nil {

@@ -4,12 +4,11 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"strconv"
-	"time"
 
 	"github.com/runnel-log/runnel/internal/ui"
+	"github.com/runnel-log/runnel/lib/webserve"
 )
 
 const uiHelp = `Serves a page that draws a running collector's pipeline, with live rates, its troubles, a tap on any plugin, and the dead letters.
@@ -41,9 +40,8 @@ func serveUI(args []string) error {
 		return err
 	}
 	token := rand.Text()
-	server := &http.Server{Handler: ui.Handler(collector, token), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
-	defer server.Close()
-	go server.Serve(l) //nolint:errcheck // it ends only when it is closed
+	stop := webserve.Local(l, ui.Handler(collector, token))
+	defer stop()
 
 	address := fmt.Sprintf("http://%s/#%s", l.Addr(), token)
 	if *asJSON {

@@ -3,14 +3,13 @@ package metrics
 import (
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/runnel-log/runnel/lib/compress"
+	"github.com/runnel-log/runnel/lib/webserve"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -23,14 +22,7 @@ type Endpoint struct {
 }
 
 // Serve answers on l until stop is called.
-func (e Endpoint) Serve(l net.Listener) (stop func()) {
-	server := &http.Server{
-		Handler: e, ErrorLog: log.New(io.Discard, "", 0), // port scanners fail handshakes all day
-		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-	}
-	go server.Serve(l) //nolint:errcheck // it ends only when it is closed
-	return func() { server.Close() }
-}
+func (e Endpoint) Serve(l net.Listener) (stop func()) { return webserve.Public(l, e) }
 
 func (e Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch path := r.URL.Path; {

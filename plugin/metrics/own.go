@@ -19,7 +19,8 @@ func Scrape(all []plugin.Status) *Page {
 	for i := range all {
 		s := &all[i]
 		d := describer{page, Labels{}.With("plugin_id", s.ID).With("kind", cmp.Or(string(s.Kind), "router")).With("type", s.Type)}
-		if d.plugin(s); s.Buffer != nil {
+		d.plugin(s)
+		if s.Buffer != nil {
 			d.buffer(s.Buffer)
 		}
 	}

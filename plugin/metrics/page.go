@@ -77,7 +77,8 @@ func (f *Family) AddPart(suffix string, labels Labels, value float64) {
 func (p *Page) WriteTo(w io.Writer) (written int64, err error) {
 	for _, f := range p.families {
 		n, err := w.Write(f.text)
-		if written += int64(n); err != nil {
+		written += int64(n)
+		if err != nil {
 			return written, err
 		}
 	}

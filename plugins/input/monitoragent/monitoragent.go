@@ -2,17 +2,15 @@
 package monitoragent
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"net"
 	"net/http"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/lib/webserve"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/server"
 )
@@ -43,6 +41,7 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 	if c.Transport.Protocol == "udp" {
 		return nil, plugin.Invalid("transport", "this input takes tcp or tls, not udp")
 	}
+	c.Port += env.System().WorkerID // as in Fluentd
 	return &input{Config: c, env: env}, nil
 }
 
@@ -59,7 +58,7 @@ func (in *input) Open() (err error) {
 			return err
 		}
 	}
-	in.listener, err = in.env.Listen("tcp", net.JoinHostPort(in.Bind, strconv.Itoa(in.Port)))
+	in.listener, err = in.env.Listen("tcp", in.TCP().Address)
 	if err == nil && secure != nil {
 		in.listener = tls.NewListener(in.listener, secure)
 	}
@@ -77,9 +76,8 @@ func (in *input) Run(ctx context.Context, out plugin.Emitter) {
 	mux.HandleFunc("GET /api/plugins.json", answer(in.plugins, writeJSON("plugins")))
 	mux.HandleFunc("GET /api/config", answer(in.process, writeLTSV))
 	mux.HandleFunc("GET /api/config.json", answer(in.process, writeJSON("")))
-	web := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
-	go web.Serve(in.listener) //nolint:errcheck // it ends only when it is closed
-	defer web.Close()
+	stop := webserve.Public(in.listener, mux)
+	defer stop()
 
 	var ticks <-chan time.Time
 	if in.Tag != "" {
@@ -119,56 +117,6 @@ func (in *input) process(a *event.Arena, _ *http.Request) []event.Record {
 	r.set("version", event.String(plugin.Version))
 	r.int("workers", int64(in.env.System().Workers))
 	return []event.Record{r.Record}
-}
-
-type writer func(w http.ResponseWriter, r *http.Request, a *event.Arena, records []event.Record) []byte
-
-func answer(gather func(*event.Arena, *http.Request) []event.Record, write writer) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		a := new(event.Arena)
-		_, _ = w.Write(write(w, r, a, gather(a, r))) // the client has gone if this fails
-	}
-}
-
-// writeJSON writes the records as a list under a name, or the only record if there is no name.
-func writeJSON(name string) writer {
-	return func(w http.ResponseWriter, r *http.Request, a *event.Arena, records []event.Record) []byte {
-		w.Header().Set("Content-Type", "application/json")
-		var list []event.Value
-		for _, record := range records {
-			list = append(list, event.Map(record))
-		}
-		document := event.Record{{Key: event.NewKey(name), Value: event.Array(list)}}
-		if name == "" {
-			document = records[0]
-		}
-		text := document.AppendJSON(nil, a)
-		if pretty := new(bytes.Buffer); r.URL.Query().Has("debug") && json.Indent(pretty, text, "", "  ") == nil {
-			return pretty.Bytes()
-		}
-		return text
-	}
-}
-
-func writeLTSV(w http.ResponseWriter, _ *http.Request, a *event.Arena, records []event.Record) (text []byte) {
-	w.Header().Set("Content-Type", "text/plain")
-	for _, record := range records {
-		var columns [][]byte
-		for _, f := range record {
-			parts := [][]byte{f.Value.Text(a)}
-			if f.Value.Kind() == event.KindArray {
-				parts = nil
-				for _, element := range f.Value.Array(a) {
-					parts = append(parts, element.Text(a))
-				}
-			}
-			if f.Value.Kind() != event.KindMap {
-				columns = append(columns, append([]byte(f.Key.String()+":"), bytes.Join(parts, []byte(","))...))
-			}
-		}
-		text = append(append(text, bytes.Join(columns, []byte("\t"))...), '\n')
-	}
-	return text
 }
 
 // Tags implements [plugin.Tagger].

@@ -117,3 +117,15 @@ func TestTransportTLSServesHTTPS(t *testing.T) {
 		t.Errorf("got %s", body)
 	}
 }
+
+func TestAWorkersNumberIsAddedToThePort(t *testing.T) {
+	port := plugintest.FreePort(t)
+	plugintest.Start(t, fmt.Sprintf("<system>\nworkers 2\n</system>\n<worker 1>\n<source>\n@type monitor_agent\nbind 127.0.0.1\nport %d\n</source>\n</worker>", port-1))
+	response, err := http.Get(fmt.Sprint("http://127.0.0.1:", port, "/api/config.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body) // a short body fails the comparison
+	expect(t, string(body), `"workers":2`)
+}
