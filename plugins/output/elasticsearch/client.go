@@ -80,6 +80,11 @@ func (cl *client) hasCredentials() bool {
 	return cl.config.User != "" || cl.header.Get("Authorization") != "" || strings.Contains(cl.config.Hosts, "@")
 }
 
+// mayUseTLS is also true for servers that are not known yet, since Ruby can give a whole URL.
+func (cl *client) mayUseTLS() bool {
+	return cl.eventsChoose || cl.config.Scheme == "https" || strings.Contains(strings.ToLower(cl.config.hosts()), "https://")
+}
+
 func (cl *client) open() (err error) {
 	const longestConnect = 10 * time.Second // so that a silent server soon gives way to the next
 	c := cl.config
@@ -87,7 +92,7 @@ func (cl *client) open() (err error) {
 		Proxy: http.ProxyFromEnvironment, KeepAlive: true,
 		ConnectTimeout: min(c.Timeout, longestConnect), AnswerTimeout: c.Timeout,
 	}
-	if c.Scheme == "https" || strings.Contains(strings.ToLower(c.Host+c.Hosts), "https://") {
+	if cl.mayUseTLS() {
 		secure := tlsconf.Client{
 			CertFile: c.ClientCert, KeyFile: c.ClientKey, Passphrase: c.ClientKeyPass,
 			MinVersion: c.MinVersion, MaxVersion: c.MaxVersion, Insecure: !c.Verify,

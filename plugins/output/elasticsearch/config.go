@@ -40,7 +40,7 @@ type Connection struct {
 	Timeout        time.Duration `param:"request_timeout" default:"2m" doc:"How long to wait for an answer. A request that times out is sent again, and may double its documents."`
 	ResurrectAfter time.Duration `param:"resurrect_after" default:"60s" doc:"How long a server that failed is passed over while others work."`
 	Reconnect      bool          `param:"reconnect_on_error" doc:"Close all connections after a failed request."`
-	LogRequests    bool          `param:"with_transporter_log" doc:"Log the path, size, duration and result of every request."`
+	LogRequests    bool          `param:"with_transporter_log" doc:"Log the server, path, duration and result of every request."`
 	Compression    string        `param:"compression_level" default:"no_compression" enum:"no_compression,best_speed,best_compression,default_compression" doc:"How hard to gzip bulk requests."`
 	SplitAbove     plugin.Size   `param:"bulk_message_request_threshold" default:"-1" doc:"Start another request once one has more bytes than this. If negative, a chunk is one request."`
 	IndexInURL     bool          `param:"include_index_in_url" doc:"Name the index in the URL rather than in each action, which takes a request for each index."`

@@ -73,7 +73,8 @@ func (f *flattener) add(parent []byte, r event.Record, top bool) bool {
 	for _, field := range r {
 		if !top {
 			size := len(parent) + len(f.separator) + len(field.Key.Bytes())
-			if f.nameBytes += size; f.nameBytes > maxFlatNames {
+			f.nameBytes += size
+			if f.nameBytes > maxFlatNames {
 				return false
 			}
 			field.Key = event.KeyOf(append(append(append(f.arena.Alloc(size)[:0], parent...), f.separator...), field.Key.Bytes()...))

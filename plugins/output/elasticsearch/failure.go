@@ -19,7 +19,8 @@ var errMalformed = errors.New("an action is not valid")
 // verdict says what follows from the failure of a whole request. Nearly all are tried
 // again: a wrong password or path is no fault of the events.
 func (o *output) verdict(key *plugin.ChunkKey, err error) error {
-	switch ignored := slices.ContainsFunc(o.ignored, func(is func(error) bool) bool { return is(err) }); {
+	ignored := slices.ContainsFunc(o.ignored, func(is func(error) bool) bool { return is(err) })
+	switch {
 	case o.version.correct(key.Dialect, err), errors.Is(err, context.Canceled):
 		return err
 	case ignored && o.KeepIgnored:
@@ -27,8 +28,8 @@ func (o *output) verdict(key *plugin.ChunkKey, err error) error {
 	case ignored:
 		o.log.Warn("dropping events, as ignore_exceptions says", "error", err)
 		return event.ErrDropped
-	case refusedWith(err, "action_request_validation_exception"), refusedWith(err, "ction/metadata line"),
-		refusedWith(err, "x_content_parse_exception"):
+	case refusedWith(err, "action_request_validation_exception"), refusedWith(err, "x_content_parse_exception"),
+		refusedWith(err, "Action/metadata line"), refusedWith(err, "action/metadata line"):
 		return fmt.Errorf("%w: %w", errMalformed, err)
 	}
 	return httpclient.Verdict(err, func(code int) bool { return code != http.StatusRequestEntityTooLarge })

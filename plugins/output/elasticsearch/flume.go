@@ -89,8 +89,9 @@ func newFlumeSink(env plugin.Env, f flumeConfig) (plugin.BufferedOutput, error) 
 		env.Warn("ttl", "has no effect: documents are kept until a lifecycle policy removes their index")
 	}
 	c := f.asOutput(env)
-	if _, err = c.parseCluster(c.Hosts); err != nil || errs != nil {
-		complain("hostNames", err)
+	_, err = c.parseCluster(c.Hosts)
+	complain("hostNames", err)
+	if errs != nil {
 		return nil, errors.Join(errs...)
 	}
 	shared, err := newOutput(env, c)
@@ -132,12 +133,7 @@ func (s *flumeSink) Encode(w *plugin.Encoder, e *event.Event) error {
 	if len(index) == 0 || bytes.ContainsAny(index, `<>\/*?"|,#: `) { // some are patterns or date math, which would lead elsewhere
 		return fmt.Errorf("indexName: %.100q cannot be the name of an index", string(index))
 	}
-	for i, c := range index {
-		if 'A' <= c && c <= 'Z' {
-			index[i] += 'a' - 'A'
-		}
-	}
-	line := event.AppendJSONString(append(w.Bytes, `{"index":{"_index":`...), index)
+	line := event.AppendJSONString(append(w.Bytes, `{"index":{"_index":`...), lowered(index))
 	if w.Key.Dialect < docType {
 		line = event.AppendJSONString(append(line, `,"_type":`...), a.Keep(s.docType.Append(a.Scratch(), millis, header)))
 	}

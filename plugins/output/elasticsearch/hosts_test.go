@@ -2,6 +2,9 @@ package elasticsearch
 
 import (
 	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -46,4 +49,11 @@ func TestCloudID(t *testing.T) {
 			t.Errorf("%s: got %q", inside, got)
 		}
 	}
+}
+
+func TestTLSSettingsApplyToAHostFromRuby(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"errors":false}`) }))
+	defer server.Close()
+	t.Setenv("SERVER", server.URL)
+	newRig(t, nil, "elasticsearch_dynamic;hosts ${ENV['SERVER']};ssl_verify false").mustSend(`{"a":1}`)
 }

@@ -35,7 +35,8 @@ func newOutput(env plugin.Env, c *config) (plugin.BufferedOutput, error) {
 		return nil, err
 	}
 	o.version = newVersion(c, o.client, o.log)
-	if o.client.eventsChoose = o.settings[hostList].varies(); o.client.eventsChoose {
+	o.client.eventsChoose = o.settings[hostList].varies()
+	if o.client.eventsChoose {
 		o.version.settled.Store(true)
 		if o.client.hasCredentials() {
 			env.Warn(c.hostsParam(), "lets events choose the server that gets the credentials")

@@ -68,11 +68,16 @@ func (o *output) deliverInParts(ctx context.Context, to destination, c plugin.Ch
 		d.send(ctx, d.parts[to])
 	}
 	for _, err := range d.down {
-		if len(d.failures) == c.Len() && !slices.ContainsFunc(d.failures, func(f plugin.Failure) bool { return !errors.Is(f.Err, err) }) {
-			return nil, err // it befell every event, so the engine can act on Retry-After or the size
+		if d.befellAll(err) {
+			return nil, err // so that the engine can act on Retry-After or the size
 		}
 	}
 	return d.failures, nil
+}
+
+func (d *delivery) befellAll(err error) bool {
+	isOther := func(f plugin.Failure) bool { return !errors.Is(f.Err, err) }
+	return len(d.failures) == d.chunk.Len() && !slices.ContainsFunc(d.failures, isOther)
 }
 
 func (d *delivery) add(ctx context.Context, position int, entry []byte) error {
@@ -166,20 +171,4 @@ func (d *delivery) send(ctx context.Context, p *part) {
 	for _, position := range p.positions {
 		d.failures = append(d.failures, plugin.Failure{Index: position, Err: err})
 	}
-}
-
-// An action is the first line of an encoded event.
-type action struct {
-	name   event.Key
-	fields event.Record
-	rest   []byte // from the line's end on
-}
-
-func parseAction(a *event.Arena, entry []byte) (action, error) {
-	line, size, _ := event.ReadJSON(a, entry)
-	outer := line.Map(a)
-	if len(outer) != 1 {
-		return action{}, plugin.Permanent(errors.New("the buffered event does not start with an action"))
-	}
-	return action{outer[0].Key, outer[0].Value.Map(a).Clone(a), entry[size:]}, nil
 }

@@ -38,7 +38,8 @@ func (o *output) relay(ctx context.Context, stream plugin.Stream) {
 			if time.Since(since) > noticePeriod {
 				sent, since = 0, time.Now()
 			}
-			if sent++; sent <= maxNotices {
+			sent++
+			if sent <= maxNotices {
 				stream.Emit(plugin.Ack{}, func(b *event.Batch, _ func()) {
 					b.Tag = o.TimeErrorTag
 					b.Add(b.Now(), n.record).Fail(n.cause)

@@ -29,6 +29,8 @@ const (
 	numSettings
 )
 
+func takesPlaceholders(which int) bool { return which <= pipelineName }
+
 // The write operations.
 const (
 	opIndex  = "index"
@@ -110,7 +112,7 @@ func (s *setting) compile(env plugin.Env, c *config, which int) (err error) {
 	case c.dynamic && strings.Contains(s.text, "${"):
 		s.byEvent, err = compileScript(env, c, s.text, guard)
 		return err
-	case c.dynamic, which > pipelineName, which == hostList && !strings.Contains(s.text, "${"):
+	case c.dynamic, !takesPlaceholders(which), which == hostList && !strings.Contains(s.text, "${"): // a % in a URL is no time
 		return new(resolved).set(which, []byte(s.text))
 	}
 	t := placeholder.Compile(s.text, &c.Buffer, guard)

@@ -159,7 +159,8 @@ func (s *setup) once(ctx context.Context, j job) error {
 	}
 	err := s.run(ctx, j)
 	if httpclient.Status(err) != 0 && !s.config.InsistOnSetup {
-		if s.refusals++; s.refusals > s.config.SetupRetries {
+		s.refusals++
+		if s.refusals > s.config.SetupRetries {
 			s.log.Warn("sending events although setting up failed, as fail_on_putting_template_retry_exceed says", "error", err)
 			err = nil
 		}

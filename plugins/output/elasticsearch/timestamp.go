@@ -37,14 +37,17 @@ func (enc *encoder) stamp(s *state, e *event.Event, r event.Record) (event.Recor
 		if c.isStream() && !c.openSearch {
 			return r, when
 		}
-		if when = enc.readTime(s, e, own); !c.isStream() {
+		when = enc.readTime(s, e, own)
+		if !c.isStream() {
 			return r, when
 		}
 	} else if len(s.texts[timeField]) > 0 && (c.openSearch || !c.isStream()) {
 		if own, ok := r.Get(s.timeKey); ok {
-			if when = enc.readTime(s, e, own); c.ExcludeTimestamp {
+			when = enc.readTime(s, e, own)
+			switch {
+			case c.ExcludeTimestamp:
 				return r, when
-			} else if c.dynamic {
+			case c.dynamic:
 				return r.With(e.Arena(), timestampKey, own), when
 			}
 		}
@@ -60,10 +63,8 @@ func (enc *encoder) readTime(s *state, e *event.Event, field event.Value) moment
 		return when
 	}
 	enc.log.Warn("cannot read a time, so the event's own is used", "tag", e.Tag, "error", err)
-	if enc.c.keepRejected {
-		if !s.again {
-			enc.notify(e, field, err)
-		}
+	if enc.c.keepRejected && !s.again {
+		enc.notify(e, field, err)
 	}
 	return moment{e.Time, time.Local}
 }
@@ -131,7 +132,8 @@ func timeOfNumber(v event.Value) (event.Time, bool) {
 	_, fraction, _ := bytes.Cut(strconv.AppendFloat(space[:0], v.Float(), 'f', -1, 64), []byte("."))
 	at.Nsec = 0
 	for i := range 9 {
-		if at.Nsec *= 10; i < len(fraction) {
+		at.Nsec *= 10
+		if i < len(fraction) {
 			at.Nsec += int32(fraction[i] - '0')
 		}
 	}

@@ -33,9 +33,10 @@ func (o *output) Write(ctx context.Context, c plugin.Chunk) error {
 	}
 	slices.SortFunc(failures, func(a, b plugin.Failure) int { return cmp.Compare(a.Index, b.Index) })
 	if o.RetryTag != "" {
-		if failures = o.retag(ctx, c, failures); len(failures) == 0 {
-			return nil
-		}
+		failures = o.retag(ctx, c, failures)
+	}
+	if len(failures) == 0 {
+		return nil
 	}
 	return failures
 }
@@ -47,9 +48,11 @@ func (o *output) deliver(ctx context.Context, to destination, c plugin.Chunk) (p
 		if err == nil {
 			return failures, nil
 		}
-		if err = o.verdict(c.Key(), err); errors.Is(err, event.ErrDropped) {
+		err = o.verdict(c.Key(), err)
+		switch {
+		case errors.Is(err, event.ErrDropped):
 			return plugin.DropAll(c), nil
-		} else if !errors.Is(err, errMalformed) {
+		case !errors.Is(err, errMalformed):
 			return nil, err
 		}
 	}
