@@ -94,7 +94,7 @@ func (x expectation) compare(t engine.Turn) (found []Difference) {
 	differ := func(what, want, got string) {
 		found = append(found, Difference{Line: x.line, What: what, Want: want, Got: got})
 	}
-	if x.failure == nil != t.Final || x.failure != nil && !strings.Contains(t.Reason, *x.failure) {
+	if !x.endsAs(t) {
 		differ("ends otherwise", x.String(), describe(t))
 		return found
 	}
@@ -126,6 +126,14 @@ func (x expectation) compare(t engine.Turn) (found []Difference) {
 		}
 	}
 	return found
+}
+
+// endsAs reports whether the event was delivered, or has failed, as x expects.
+func (x expectation) endsAs(t engine.Turn) bool {
+	if x.failure == nil {
+		return t.Final
+	}
+	return !t.Final && strings.Contains(t.Reason, *x.failure)
 }
 
 // A comparison names each field in which two records differ.

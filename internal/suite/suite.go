@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -107,18 +108,22 @@ func (r *reader) readExpectation(n *yaml.Node) expectation {
 		"output": r.text(&x.output), "tag": r.text(&x.tag), "error": r.optionalText(&x.failure), "formatted": r.optionalText(&x.formatted),
 		"record": func(n *yaml.Node) { x.record = r.object(n) },
 		"fields": func(n *yaml.Node) { x.fields = r.object(n) },
-		"absent": r.list(func(n *yaml.Node) {
-			x.absent = append(x.absent, "")
-			r.text(&x.absent[len(x.absent)-1])(n)
-		}),
-		"time": func(n *yaml.Node) {
-			at, err := time.Parse(time.RFC3339Nano, n.Value)
-			if x.time = &at; err != nil {
-				r.fail(n, "a time is written as in 2027-01-04T13:00:00Z")
-			}
-		},
+		"absent": r.list(func(n *yaml.Node) { x.absent = append(x.absent, r.as(yaml.ScalarNode, n).Value) }),
+		"time":   func(n *yaml.Node) { x.time = r.instant(n) },
 	})
 	return x
+}
+
+// instant reads RFC 3339, or the form that runnel try prints. Without a zone, a test would pass on some hosts only.
+func (r *reader) instant(n *yaml.Node) *time.Time {
+	text := strings.Replace(r.resolve(n).Value, "T", " ", 1)
+	for _, zone := range []string{"Z07:00", "Z0700", " Z07:00", " Z0700"} {
+		if at, err := time.Parse(time.DateTime+zone, text); err == nil {
+			return &at
+		}
+	}
+	r.fail(n, "a time is written as in 2027-01-04T13:00:00Z, with its zone")
+	return nil
 }
 
 // A reader takes YAML nodes apart, and gathers the mistakes in them.
@@ -146,7 +151,8 @@ func (r *reader) resolve(n *yaml.Node) *yaml.Node {
 	if r.nodes == mostNodes {
 		r.fail(n, "the file has over %d values", mostNodes)
 	}
-	if r.nodes++; r.nodes > mostNodes {
+	r.nodes++
+	if r.nodes > mostNodes {
 		return new(yaml.Node)
 	}
 	return cmp.Or(n.Alias, n)

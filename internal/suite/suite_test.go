@@ -85,3 +85,12 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Fuzz(checkParse)
 }
+
+func TestATimeMayBeWrittenAsTryPrintsIt(t *testing.T) {
+	for _, text := range []string{"2027-01-04T13:00:00.5Z", "2027-01-04 14:00:00.500000000 +0100", "2027-01-04 13:00:00.5Z", "2027-01-04T14:00:00.5+0100"} {
+		s, err := parse("a.yaml", []byte("tests:\n- input: x\n  expect:\n  - time: "+text))
+		if err != nil || s.Cases[0].expect[0].time.UnixMilli() != 1799067600500 {
+			t.Errorf("%s is not read rightly: %v", text, err)
+		}
+	}
+}
