@@ -4,7 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -61,12 +61,17 @@ func (r *release) archive(t target) error {
 		{name: folder + "fluent.conf", mode: 0o644, source: filepath.Join(r.root, "packaging/linux/fluent.conf")},
 		{name: folder + "README.md", mode: 0o644, source: filepath.Join(r.root, "README.md")},
 	}
-	pages, globErr := filepath.Glob(filepath.Join(r.root, "docs/*.md"))
-	for _, page := range pages {
-		entries = append(entries, entry{name: folder + "docs/" + filepath.Base(page), mode: 0o644, source: page})
+	err := fs.WalkDir(os.DirFS(r.root), "docs", func(name string, found fs.DirEntry, err error) error {
+		if err == nil && !found.IsDir() {
+			entries = append(entries, entry{name: folder + name, mode: 0o644, source: filepath.Join(r.root, name)})
+		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	content, err := r.tar(entries)
-	if err = errors.Join(err, globErr); err != nil {
+	if err != nil {
 		return err
 	}
 	return r.write(r.baseName(t)+".tar.gz", gzipped(content))

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -91,10 +92,9 @@ func (r *release) run() (err error) {
 		}
 	}
 	var sums []string
-	for name, sum := range r.sums {
-		sums = append(sums, sum+"  "+name+"\n")
+	for _, name := range slices.Sorted(maps.Keys(r.sums)) {
+		sums = append(sums, r.sums[name]+"  "+name+"\n")
 	}
-	slices.Sort(sums)
 	return r.write("SHA256SUMS", []byte(strings.Join(sums, "")))
 }
 
@@ -116,7 +116,8 @@ func (r *release) identify() error {
 
 func (r *release) build(name string) error {
 	t := target{binary: r.prebuilt}
-	if t.os, t.arch, _ = strings.Cut(name, "/"); t.binary == "" {
+	t.os, t.arch, _ = strings.Cut(name, "/")
+	if t.binary == "" {
 		t.binary = filepath.Join(r.scratch, "runnel-"+t.os+"-"+t.arch)
 		cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", t.binary, "./cmd/runnel")
 		cmd.Dir, cmd.Stderr, cmd.Env = r.root, os.Stderr, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+t.os, "GOARCH="+t.arch)
