@@ -55,7 +55,7 @@ func Find(configPath, rootDir string, positionFiles []string) (Root, error) {
 			beside = append(beside, filepath.Join(filepath.Dir(file), ".runnel"))
 		}
 		slices.Sort(beside)
-		root.Path = beside[max(slices.IndexFunc(beside, exists), 0)]
+		root.Path = beside[max(slices.IndexFunc(beside, exists), 0)] // one that exists wins, or else the first
 	default:
 		base := os.Getenv("XDG_STATE_HOME")
 		if base == "" {
@@ -114,7 +114,7 @@ func Digest(text string) string {
 // readable turns text into part of a file name.
 func readable(text string) string {
 	name := strings.Trim(strings.Map(func(r rune) rune {
-		if 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9' || r == '.' || r == '-' {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '-' {
 			return r
 		}
 		return '_'
@@ -139,7 +139,8 @@ func (r Root) home(o Owner) string {
 		name = o.Kind + "-" + readable(o.Type+"-"+o.Pattern)
 		identity = strings.Join([]string{o.Kind, o.Type, o.Label, o.Pattern}, "\n")
 	}
-	if name = strings.TrimRight(name, "-") + "-" + Digest(identity)[:8]; o.ID != "" && r.byID {
+	name = strings.TrimRight(name, "-") + "-" + Digest(identity)[:8]
+	if o.ID != "" && r.byID {
 		return filepath.Join(r.Path, idScope, name)
 	}
 	return filepath.Join(r.Scope(), name)

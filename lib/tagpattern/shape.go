@@ -45,7 +45,8 @@ func expandBraces(glob string, visit func(string) bool) bool {
 		case c == '\\':
 			i++
 		case c == '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				open, start = i, i+1
 			}
 		case c == ',' && depth == 1:
@@ -141,7 +142,8 @@ func (known intersections) of(s, t Shape) (shapes []Shape) {
 	case !b.IsLiteral():
 		return known.of(t, s)
 	case !a.IsLiteral():
-		if add("", afterA, t); b != "" && (a == Any || b != ".") {
+		add("", afterA, t)
+		if b != "" && (a == Any || b != ".") {
 			add(b, s, afterB)
 		}
 	case a == b:

@@ -48,7 +48,8 @@ func New(tb testing.TB) *Collector {
 	c := &Collector{Dir: tb.TempDir(), tb: tb}
 	c.log = logging.New(logWriter{c})
 	tb.Cleanup(func() {
-		if c.Stop(); tb.Failed() {
+		c.Stop()
+		if tb.Failed() {
 			tb.Log("the collector's log:\n" + c.Log())
 		}
 	})

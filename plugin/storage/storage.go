@@ -100,7 +100,8 @@ func (s *Store) load() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); len(text) == 0 {
+	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+	if len(text) == 0 {
 		return nil
 	}
 	arena := new(event.Arena)
@@ -134,7 +135,8 @@ func (s *Store) PutAll(values event.Record) error {
 	defer s.mu.Unlock()
 	arena := new(event.Arena)
 	for _, f := range values {
-		s.values, s.changed = s.values.Set(arena, f.Key, f.Value.Clone(arena)), true
+		s.values = s.values.Set(arena, f.Key, f.Value.Clone(arena))
+		s.changed = true
 	}
 	if s.config.Persistent {
 		return s.save()

@@ -57,7 +57,8 @@ func (f *family) observe(samples []sample) {
 		if isGauge {
 			s.sum = 0
 		}
-		s.sum, s.count = s.sum+sample.value, s.count+1
+		s.sum += sample.value
+		s.count++
 		for j := range s.buckets {
 			if sample.value <= f.Buckets[j].bound {
 				s.buckets[j]++

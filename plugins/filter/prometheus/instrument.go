@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -40,7 +41,7 @@ func newInstrument(env plugin.Env, f *family, m Metric, labels []plugin.Pair) (*
 		in.notNumber = fmt.Errorf("the metric %s needs a finite number in %s", m.Name, m.Key)
 		in.negative = fmt.Errorf("the counter %s cannot go down, but %s is negative", m.Name, m.Key)
 	}
-	// Sections that name the same labels in another order mean the same series.
+	// Sections that name the same labels in another order mean the same series. As a uint, the -1 of a new name sorts last.
 	slices.SortStableFunc(labels, func(a, b plugin.Pair) int {
 		return cmp.Compare(uint(slices.Index(f.labelOrder, a.Name)), uint(slices.Index(f.labelOrder, b.Name)))
 	})
@@ -52,7 +53,8 @@ func newInstrument(env plugin.Env, f *family, m Metric, labels []plugin.Pair) (*
 		if err != nil {
 			return nil, fmt.Errorf("the label %s: %w", p.Name, err)
 		}
-		in.labels, in.byRecord = append(in.labels, l), in.byRecord || l.byRecord
+		in.labels = append(in.labels, l)
+		in.byRecord = in.byRecord || l.byRecord
 	}
 	if m.Initialized {
 		return in, in.initialize(m.InitLabels)
@@ -73,7 +75,8 @@ func (in *instrument) initialize(sections []metrics.LabelSection) error {
 		var labels metrics.Labels
 		for _, l := range in.labels {
 			value, given := values[l.name]
-			switch delete(values, l.name); {
+			delete(values, l.name)
+			switch {
 			case l.parts == nil && given:
 				return fmt.Errorf("<initlabels> cannot set %s, which does not come from events", l.name)
 			case l.parts == nil:
@@ -85,8 +88,8 @@ func (in *instrument) initialize(sections []metrics.LabelSection) error {
 			}
 			labels = labels.With(l.name, value)
 		}
-		for name := range values {
-			return fmt.Errorf("<initlabels> sets %s, which is none of the labels", name)
+		if len(values) > 0 {
+			return fmt.Errorf("<initlabels> sets %s, which is none of the labels", slices.Sorted(maps.Keys(values))[0])
 		}
 		in.family.seriesOf(labels)
 	}

@@ -117,7 +117,8 @@ func fieldFinder(name, subscript string) finder {
 			v, found = v.Map(e.Arena()).Get(inner)
 		case kind == event.KindArray && isIndex:
 			elements := v.Array(e.Arena())
-			if found = -len(elements) <= index && index < len(elements); found {
+			found = -len(elements) <= index && index < len(elements)
+			if found {
 				v = elements[(index+len(elements))%len(elements)]
 			}
 		case kind == event.KindMap || kind == event.KindArray || subscript != "":

@@ -41,7 +41,8 @@ func (m *Metric) Prepare(env plugin.Env) error {
 		refuse(m.Buckets[i].bound <= m.Buckets[i-1].bound, "buckets", m.Buckets[i].label+" is not above the bound before it")
 	}
 	if m.Type != "histogram" {
-		if m.Buckets = nil; env.Given("buckets") {
+		m.Buckets = nil
+		if env.Given("buckets") {
 			env.Warn("buckets", "has no effect, since this is no histogram")
 		}
 	}
@@ -64,7 +65,8 @@ func (b *Bucket) UnmarshalText(text []byte) (err error) {
 		return fmt.Errorf("%q is not a finite number", text)
 	}
 	// The gem takes any three digits in a row for a float, so its bounds are 10 and 100.0.
-	if b.label = event.Float(b.bound).String(); b.bound == math.Trunc(b.bound) && (len(number) < 3 || b.bound < 0) {
+	b.label = event.Float(b.bound).String()
+	if b.bound == math.Trunc(b.bound) && (len(number) < 3 || b.bound < 0) {
 		b.label = strconv.FormatInt(int64(b.bound), 10)
 	}
 	return nil

@@ -55,7 +55,8 @@ func newMeter(env plugin.Env, c Config) (*meter, error) {
 		if err != nil {
 			errs = append(errs, fmt.Errorf("the metric %s: %w", metric.Name, err))
 		}
-		m.instruments, m.hasGauge = append(m.instruments, in), m.hasGauge || metric.Type == "gauge"
+		m.instruments = append(m.instruments, in)
+		m.hasGauge = m.hasGauge || metric.Type == "gauge"
 	}
 	return m, errors.Join(errs...)
 }

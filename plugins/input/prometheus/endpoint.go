@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
-	"strconv"
 	"strings"
 
 	"github.com/runnel-log/runnel/plugin"
@@ -53,7 +52,6 @@ type firstWorkers struct{ byAddress map[string]int }
 
 // New returns the endpoint.
 func New(env plugin.Env, c Config) (plugin.Input, error) {
-	c.Bind = strings.TrimSuffix(strings.TrimPrefix(c.Bind, "["), "]")
 	if t := &c.Transport; c.SSL.Enable {
 		if (c.SSL.Certificate == "") != (c.SSL.Key == "") {
 			return nil, plugin.Invalid("ssl", "needs both certificate_path and private_key_path, or neither")
@@ -75,7 +73,7 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 }
 
 func (c *Config) address(worker int) string {
-	return net.JoinHostPort(c.Bind, strconv.Itoa(c.Port+worker))
+	return server.Address{Bind: c.Bind, Port: c.Port + worker}.TCP().Address
 }
 
 // Open listens where each of Fluentd's workers would, so that every target of a scrape stays up.

@@ -65,7 +65,8 @@ func (c MonitorConfig) monitor(env plugin.Env, expose func(*metrics.Page, metric
 		case p.Name == "plugin_id" || p.Name == "type" || slices.Contains(own, p.Name):
 			env.Warn(p.Name, "has no effect, since the monitor sets this label")
 		default:
-			if m.base = m.base.With(p.Name, value); strings.Contains(value, "${") {
+			m.base = m.base.With(p.Name, value)
+			if strings.Contains(value, "${") {
 				env.Warn(p.Name, "a monitor knows only ${hostname} and ${worker_id}, so the rest stays as it is written")
 			}
 		}

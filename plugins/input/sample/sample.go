@@ -112,7 +112,8 @@ func (in *input) emit(ctx context.Context, stream plugin.Stream, events int) {
 		for made := 1; made <= events; made++ {
 			in.add(b)
 			if made%eventsPerBatch == 0 {
-				if pass(); ctx.Err() != nil {
+				pass()
+				if ctx.Err() != nil {
 					return
 				}
 			}

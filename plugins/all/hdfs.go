@@ -1,6 +1,0 @@
-package all
-
-import (
-	// The outputs hdfs and webhdfs.
-	_ "github.com/runnel-log/runnel/plugins/output/hdfs"
-)
