@@ -39,7 +39,7 @@ func New(_ plugin.Env, c Config) (plugin.BufferedOutput, error) {
 func (o *output) Buffering() *plugin.Buffering { return &o.Buffer }
 
 func (o *output) Encode(w *plugin.Encoder, e *event.Event) error {
-	w.Bytes = e.AppendMessagePack(w.Bytes)
+	w.OwnMessagePack()
 	return nil
 }
 
@@ -59,7 +59,8 @@ func (o *output) Write(ctx context.Context, c plugin.Chunk) error {
 
 func (o *output) Run(ctx context.Context, out plugin.Emitter) {
 	defer close(o.stopped)
-	for stream := out.To(o.Label).Stream(); ; {
+	stream := out.To(o.Label).Stream()
+	for {
 		select {
 		case j := <-o.jobs:
 			j.emit(stream)
@@ -78,20 +79,20 @@ func (j job) emit(stream plugin.Stream) {
 }
 
 func produce(c plugin.Chunk, b *event.Batch, pass func()) error {
-	const batchEvents = 128
 	for entry, err := range c.Entries() {
 		if err != nil {
 			return err
 		}
-		if n := len(b.Events); n == batchEvents || n > 0 && entry.Tag != b.Tag {
+		if n := len(b.Events); n == plugin.EventsPerPass || n > 0 && entry.Tag != b.Tag {
 			pass()
 		}
-		record, _, err := event.ReadMessagePack(b.Arena, b.Arena.Copy(entry.Bytes))
-		if err != nil {
-			return err
-		}
 		b.Tag = entry.Tag
-		b.Add(entry.Time, record.Map(b.Arena))
+		record := b.Arena.Copy(entry.Bytes)
+		if _, err := event.MessagePackSize(record); err != nil { // a filter may have nested it too deep
+			b.AddUnparsed(record, err)
+		} else {
+			b.AddPacked(entry.Time, record)
+		}
 	}
 	return nil
 }

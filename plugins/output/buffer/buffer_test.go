@@ -3,9 +3,11 @@ package buffer
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/plugintest"
 )
 
@@ -48,5 +50,32 @@ func TestEventsGoOnUnchangedOnceFlushedEvenAfterARestart(t *testing.T) {
 	c.Flush()
 	if got := c.Await(len(want)); !slices.Equal(got, want) {
 		t.Errorf("got %d events, the first %+v", len(got), got[0])
+	}
+}
+
+func TestARecordThatIsTooDeepFailsAlone(t *testing.T) {
+	deepest := strings.Repeat(`{"a":`, event.MaxDepth) + "1" + strings.Repeat("}", event.MaxDepth)
+	c := plugintest.Start(t, "<filter **>\n@type wrap\n</filter>"+held)
+	if err := c.Send("a", event.Time{}, `{"n":1}`, deepest, `{"n":2}`); err != nil {
+		t.Fatal(err)
+	}
+	c.Flush()
+	c.DeadLetters(1)
+	if got := plugintest.Records(c.Await(2)); !slices.Equal(got, []string{`{"in":{"n":1}}`, `{"in":{"n":2}}`}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// wrap is a filter that nests each record one level deeper.
+type wrap struct{}
+
+func init() {
+	plugin.RegisterFilter("wrap", "", func(_ plugin.Env, w wrap) (plugin.Filter, error) { return w, nil })
+}
+
+func (wrap) Filter(_ plugin.Flow, b *event.Batch) {
+	for i := range b.Events {
+		e := &b.Events[i]
+		e.SetRecord(event.Record{{Key: event.NewKey("in"), Value: event.Map(e.Record())}})
 	}
 }
