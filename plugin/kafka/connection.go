@@ -58,12 +58,16 @@ func (b *Broker) UnmarshalText(text []byte) error {
 	if err != nil {
 		host, port = strings.Trim(address, "[]"), "9092"
 	}
-	_, notIP := netip.ParseAddr(host)
-	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || host == "" || notIP != nil && strings.ContainsAny(host, " \t:/@\"';") {
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || !isHost(host) {
 		return fmt.Errorf("%q is not a broker's address: write host:port, with commas between several", text)
 	}
 	*b = Broker(net.JoinHostPort(host, port))
 	return nil
+}
+
+func isHost(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil || text != "" && !strings.ContainsAny(text, " \t:/@\"';")
 }
 
 // ErrNoBrokers is the complaint about an empty list of brokers.

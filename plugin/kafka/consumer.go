@@ -149,29 +149,46 @@ func (c *Consumer) consume(ctx context.Context, s *session, stream plugin.Stream
 			}
 		})
 		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-			if len(p.Records) == 0 || ctx.Err() != nil {
-				return
+			for rest := p.Records; len(rest) > 0 && ctx.Err() == nil; {
+				n := blockLength(rest)
+				s.emit(stream, rest[:n], giveUp)
+				rest = rest[n:]
 			}
-			settle := s.progress.track(p.Records)
-			ack := plugin.Ack{Source: plugin.Rereadable, Done: func(err error) {
-				if err != nil {
-					giveUp(err)
-				} else {
-					settle()
-				}
-			}}
-			stream.Go(ack, func(b *event.Batch, pass func()) {
-				for records := range slices.Chunk(p.Records, plugin.EventsPerPass) {
-					c.Decode(b, records)
-					pass()
-					for _, r := range records {
-						r.Recycle()
-					}
-				}
-			})
 		})
 	}
 	return context.Cause(ctx)
+}
+
+// blockSize bounds what is decoded and encoded in one go, so that the memory for that is reused.
+const blockSize = 256 << 10
+
+// blockLength returns how many of the records make up the next block.
+func blockLength(records []*Record) (n int) {
+	for size := 0; n < len(records) && size < blockSize; n++ {
+		size += len(records[n].Value) + recordSize
+	}
+	return n
+}
+
+// emit sends records of one partition on their way. Failed is called if their events cannot be made safe.
+func (s *session) emit(stream plugin.Stream, block []*Record, failed func(error)) {
+	settle := s.progress.track(block)
+	ack := plugin.Ack{Source: plugin.Rereadable, Done: func(err error) {
+		if err != nil {
+			failed(err)
+		} else {
+			settle()
+		}
+	}}
+	stream.Go(ack, func(b *event.Batch, pass func()) {
+		for records := range slices.Chunk(block, plugin.EventsPerPass) {
+			s.Decode(b, records)
+			pass()
+			for _, r := range records {
+				r.Recycle()
+			}
+		}
+	})
 }
 
 func (c *Consumer) commitInterval() time.Duration {

@@ -70,7 +70,7 @@ func (p *slicePool[T]) get(least int) []T {
 	if kept, ok := p.pool.Get().(*[]T); ok && cap(*kept) >= least {
 		return (*kept)[:0]
 	}
-	return make([]T, 0, least)
+	return make([]T, 0, least+least/8) // batches differ a little in size
 }
 
 func (p *slicePool[T]) put(s []T) { p.pool.Put(&s) }

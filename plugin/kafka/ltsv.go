@@ -38,9 +38,9 @@ func ParseLTSV(a *event.Arena, text []byte) (event.Record, error) {
 	r := a.Record(bytes.Count(line, []byte{'\t'}) + 1)
 	for field := range bytes.SplitSeq(line, []byte{'\t'}) {
 		if name, value, _ := bytes.Cut(field, []byte{':'}); len(value) > 0 {
-			r = append(r, event.Field{Key: event.KeyOf(name), Value: event.Bytes(unescapeLTSV(a, value))})
+			r = r.Add(a, event.KeyOf(name), event.Bytes(unescapeLTSV(a, value)))
 		} else if len(field) > 0 {
-			r = append(r, event.Field{Key: event.KeyOf(name)})
+			r = r.Add(a, event.KeyOf(name), event.Value{})
 		}
 	}
 	return r.Dedupe(), nil

@@ -34,7 +34,7 @@ type lane struct {
 	tenure  int // counts the changes of owned
 }
 
-// A span is the records of one fetch from one partition.
+// A span is a block of records from one partition.
 type span struct {
 	end     kgo.EpochOffset
 	records int
@@ -68,8 +68,11 @@ func (p *progress) track(records []*kgo.Record) (settle func()) {
 	return func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		for s.safe = true; len(l.waiting) > 0 && l.waiting[0].safe; l.waiting = l.waiting[1:] {
-			if head := l.waiting[0]; head.tenure == l.tenure { // else another member may be further on
+		s.safe = true
+		for len(l.waiting) > 0 && l.waiting[0].safe {
+			head := l.waiting[0]
+			l.waiting = l.waiting[1:]
+			if head.tenure == l.tenure { // else another member may be further on
 				l.safe, l.unsaved = head.end, true
 				p.gained += head.records
 			}

@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/runnel-log/runnel/event"
-	"github.com/runnel-log/runnel/plugin"
 )
 
 const (
@@ -59,9 +58,9 @@ func (w *window) reset() {
 	w.slots, w.records, w.headers, w.size = w.slots[:0], w.records[:0], w.headers[:0], 0
 }
 
-// fits reports whether there is room for an entry. A large one gets a window to itself.
-func (w *window) fits(entry plugin.Entry, limit int) bool {
-	return len(w.slots) == 0 || len(w.slots) < windowRecords && w.size+len(entry.Bytes)+recordOverhead <= limit
+// fits reports whether there is room for a message. A large one gets a window to itself.
+func (w *window) fits(size, limit int) bool {
+	return len(w.slots) == 0 || len(w.slots) < windowRecords && w.size+size+recordOverhead <= limit
 }
 
 // add decodes a copy of a message. The pointer is valid until the next call.
@@ -72,11 +71,13 @@ func (w *window) add(message []byte, topic string, timestamp time.Time) (*outgoi
 	o.partition, r.Topic, r.Timestamp = -1, topic, timestamp
 	w.size += len(message) + recordOverhead
 	var headerName string
-	for rest := a.Copy(message); ; {
-		kind, content, next, err := cutPart(rest)
-		if rest = next; err != nil {
+	message = a.Copy(message)
+	for {
+		kind, content, rest, err := cutPart(message)
+		if err != nil {
 			return o, err
 		}
+		message = rest
 		switch kind {
 		case partValue:
 			r.Value, r.Headers = content, w.headers[firstHeader:]

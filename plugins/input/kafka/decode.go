@@ -57,12 +57,14 @@ var errNoRecord = errors.New("the message is not an object")
 
 func parseJSON(b *event.Batch, value []byte) error {
 	record, v, err := event.ParseJSONRecord(b.Arena, value)
-	if err == nil && v.Kind() != event.KindMap {
-		return errNoRecord
-	} else if err == nil {
-		b.Add(b.Now(), record)
+	if err != nil {
+		return err
 	}
-	return err
+	if v.Kind() != event.KindMap {
+		return errNoRecord
+	}
+	b.Add(b.Now(), record)
+	return nil
 }
 
 func parseLTSV(b *event.Batch, value []byte) error {
@@ -75,19 +77,21 @@ func parseLTSV(b *event.Batch, value []byte) error {
 
 func parseMessagePack(b *event.Batch, value []byte) error {
 	size, err := event.MessagePackSize(value)
-	if err == nil && (size < len(value) || msgp.NextType(value) != msgp.MapType) {
-		return errNoRecord
-	} else if err == nil {
-		b.AddPacked(b.Now(), value)
+	if err != nil {
+		return err
 	}
-	return err
+	if size < len(value) || msgp.NextType(value) != msgp.MapType {
+		return errNoRecord
+	}
+	b.AddPacked(b.Now(), value)
+	return nil
 }
 
 // textIn keeps a whole message in one field.
 type textIn event.Key
 
 func (key textIn) parse(b *event.Batch, value []byte) error {
-	b.Add(b.Now(), append(b.Arena.Record(1), event.Field{Key: event.Key(key), Value: textOrNil(value)}))
+	b.Add(b.Now(), b.Arena.Record(1).Add(b.Arena, event.Key(key), textOrNil(value)))
 	return nil
 }
 
@@ -151,7 +155,7 @@ func (d *Decoding) complete(b *event.Batch, e *event.Event, r *kafka.Record) err
 	}
 	if d.addHeaders {
 		for _, h := range r.Headers {
-			e.Set(event.KeyOf(event.String(h.Key).Bytes()), textOrNil(h.Value))
+			e.Set(event.NewKey(h.Key), textOrNil(h.Value))
 		}
 	}
 	return nil

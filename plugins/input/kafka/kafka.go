@@ -70,19 +70,11 @@ func NewGroup(env plugin.Env, c GroupConfig) (plugin.Input, error) {
 	if c.Group == "" {
 		return nil, plugin.Invalid("consumer_group", "must not be empty")
 	}
-	var patterns []*regex.Regexp
-	for topic := range strings.SplitSeq(strings.TrimRight(c.Topics, ", "), ",") {
-		var err error
-		if topic = strings.TrimSpace(topic); len(topic) > 2 && topic[0] == '/' && strings.HasSuffix(topic, "/") {
-			patterns = append(patterns, nil)
-			patterns[len(patterns)-1], err = regex.Compile(topic[1:len(topic)-1], 0)
-		} else {
-			in.Topics, err = append(in.Topics, topic), kafka.CheckTopic(topic)
-		}
-		if err != nil {
-			return nil, &plugin.ParamError{Param: "topics", Err: err}
-		}
+	names, patterns, err := parseTopics(c.Topics)
+	if err != nil {
+		return nil, &plugin.ParamError{Param: "topics", Err: err}
 	}
+	in.Topics = names
 	if patterns != nil {
 		in.Matches = func(topic string) bool {
 			return slices.ContainsFunc(patterns, func(p *regex.Regexp) bool {
@@ -92,6 +84,26 @@ func NewGroup(env plugin.Env, c GroupConfig) (plugin.Input, error) {
 		}
 	}
 	return in, nil
+}
+
+// parseTopics reads a list with commas, in which an item between slashes is a pattern.
+func parseTopics(list string) (names []string, patterns []*regex.Regexp, err error) {
+	for item := range strings.SplitSeq(strings.TrimRight(list, ", "), ",") {
+		item = strings.TrimSpace(item)
+		if len(item) > len("//") && strings.HasPrefix(item, "/") && strings.HasSuffix(item, "/") {
+			pattern, err := regex.Compile(item[1:len(item)-1], 0)
+			if err != nil {
+				return nil, nil, err
+			}
+			patterns = append(patterns, pattern)
+			continue
+		}
+		if err := kafka.CheckTopic(item); err != nil {
+			return nil, nil, err
+		}
+		names = append(names, item)
+	}
+	return names, patterns, nil
 }
 
 // Position is where to read.
