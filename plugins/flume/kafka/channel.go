@@ -52,11 +52,15 @@ func NewChannelInput(env plugin.Env, c ChannelConfig) (plugin.Input, error) {
 	in.Decode = func(b *event.Batch, records []*kafka.Record) {
 		b.Tag = c.Tag
 		for _, r := range records {
-			if headers, body, ok := unpack(b, r, bool(c.WholeEvents)); ok && r.Key != nil {
-				flume.Add(b, body, headers.With(b.Arena, key, event.Bytes(r.Key)))
-			} else if ok {
-				flume.Add(b, body, headers)
+			headers, body, ok := unpack(b, r, bool(c.WholeEvents))
+			if !ok {
+				continue
 			}
+			copied := len(headers) // Flume adds the key afterwards
+			if r.Key != nil {
+				headers = headers.With(b.Arena, key, event.Bytes(r.Key))
+			}
+			flume.NoteCopy(flume.Add(b, body, headers), copied)
 		}
 	}
 	return in, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/lib/avro"
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/flume"
 	"github.com/runnel-log/runnel/plugin/kafka"
 	"github.com/runnel-log/runnel/plugin/plugintest"
 )
@@ -54,6 +55,19 @@ func TestLoginFromJAASFile(t *testing.T) {
 	}
 	if want := (kafka.Login{Mechanism: kafka.GSSAPI, User: "a/h@R", Keytab: "/k", Service: "bus"}); s.producer.Login != want || s.producer.TLS != nil {
 		t.Errorf("%+v", s.producer.Connection)
+	}
+}
+
+// The order is that which Flume 1.11 prints.
+func TestHeadersArePrintedInFlumesOrder(t *testing.T) {
+	in, err := build[*kafka.Consumer](plugin.KindInput, "topic t")
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := event.NewBatch()
+	in.Decode(b, []*kafka.Record{{Topic: "t", Offset: 4, Timestamp: time.UnixMilli(9)}})
+	if got := string(flume.AppendHeaders(nil, &b.Events[0])); got != "{topic=t, partition=0, offset=4, timestamp=9}" {
+		t.Error(got)
 	}
 }
 

@@ -128,8 +128,8 @@ func (s *sink) appendTopic(dst []byte, e *event.Event, headers event.Record) ([]
 	if s.escapes == nil {
 		return dst, nil
 	}
-	topic := s.escapes.Append(e.Arena().Scratch(), flume.MillisOf(e.Time), func(name string) []byte {
-		value, _ := headers.Get(event.KeyOf(event.String(name).Bytes()))
+	topic := s.escapes.AppendIn(e.Arena(), e.Arena().Scratch(), flume.MillisOf(e.Time), func(name string) []byte {
+		value, _ := headers.Get(event.NewKey(name))
 		return value.Bytes()
 	})
 	defer e.Arena().Discard(topic)

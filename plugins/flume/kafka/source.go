@@ -43,6 +43,9 @@ type SourceConfig struct {
 	_ plugin.Unneeded `param:"batchDurationMillis" doc:"Events go on as they are fetched."`
 }
 
+// ownHeaders are timestamp, topic, partition, offset and key.
+const ownHeaders = 5
+
 type source struct {
 	SourceConfig
 	key, partition, offset event.Key
@@ -89,10 +92,10 @@ func (s *source) decode(b *event.Batch, records []*kafka.Record) {
 		if !ok {
 			continue
 		}
-		headers = append(a.Record(len(headers)+len(s.Headers)+5), headers...)
+		headers = append(a.Record(len(headers)+len(s.Headers)+ownHeaders), headers...)
 		offer := func(name event.Key, value event.Value) {
 			if headers.Index(name) < 0 {
-				headers = append(headers, event.Field{Key: name, Value: value})
+				headers = headers.Add(a, name, value)
 			}
 		}
 		offer(flume.TimestampKey, flume.Number(a, r.Timestamp.UnixMilli()))
@@ -111,7 +114,7 @@ func (s *source) decode(b *event.Batch, records []*kafka.Record) {
 		if r.Key != nil {
 			headers = headers.Set(a, s.key, event.Bytes(r.Key))
 		}
-		flume.Add(b, body, headers)
+		flume.NoteCopy(flume.Add(b, body, headers), len(headers))
 	}
 }
 
