@@ -39,7 +39,7 @@ func (d *decoder) event(a *event.Arena) (headers event.Record, body []byte) {
 	headers = a.Record(count)
 	for range d.items {
 		name := d.bytes()
-		headers = append(headers, event.Field{Key: event.KeyOf(name), Value: event.Bytes(d.bytes())})
+		headers = headers.Add(a, event.KeyOf(name), event.Bytes(d.bytes()))
 	}
 	return headers.Dedupe(), d.bytes()
 }

@@ -22,11 +22,15 @@ var (
 // Add appends an event to b. It refers to body and to headers, whose values must be strings.
 // The headers may be nil, and may be shared among events, since nothing changes them in place.
 func Add(b *event.Batch, body []byte, headers event.Record) *event.Event {
-	t, ok := timeOf(headers)
-	if !ok {
-		t = b.Now()
+	const mostFields = 3
+	a := b.Arena
+	record := a.Record(mostFields).Add(a, BodyKey, event.Bytes(body)).Add(a, HeadersKey, event.Map(headers))
+	if i := headers.Index(TimestampKey); i >= 0 {
+		if millis, ok := ParseLong(headers[i].Value.Bytes()); ok {
+			return b.Add(timeAt(millis), record)
+		}
 	}
-	return b.Add(t, b.Arena.Record(3).Add(b.Arena, BodyKey, event.Bytes(body)).Add(b.Arena, HeadersKey, event.Map(headers)))
+	return b.Add(b.Now(), record)
 }
 
 // Body returns the body of e.
@@ -64,6 +68,27 @@ func SetHeader(e *event.Event, name event.Key, value event.Value) {
 	}
 }
 
+// SetHeaderOfAll is [SetHeader] for many events. With preserve, it leaves alone those that have the header.
+func SetHeaderOfAll(events []event.Event, name event.Key, value event.Value, preserve bool) {
+	millis, isNumber := ParseLong(value.Bytes())
+	setsTime := isNumber && name.Equal(TimestampKey)
+	var before, after event.Record // neighbours that shared their headers go on sharing them
+	for i := range events {
+		e := &events[i]
+		headers := Headers(e)
+		if preserve && headers.Index(name) >= 0 {
+			continue
+		}
+		if after == nil || len(headers) != len(before) || !headers.Extends(before) {
+			before, after = headers, headers.Clone(e.Arena()).Set(e.Arena(), name, value)
+		}
+		SetHeaders(e, after)
+		if setsTime {
+			e.Time = timeAt(millis)
+		}
+	}
+}
+
 // Timestamp returns the timestamp header of e, and whether that is there and is a number.
 func Timestamp(e *event.Event) (millis int64, ok bool) {
 	text, _ := Header(e, TimestampKey)
@@ -72,17 +97,14 @@ func Timestamp(e *event.Event) (millis int64, ok bool) {
 
 // Number returns n as the value of a header.
 func Number(a *event.Arena, n int64) event.Value {
+	if 0 <= n && n < 100 {
+		return event.String(strconv.FormatInt(n, 10)) // strconv has these ready
+	}
 	return event.Bytes(a.Keep(strconv.AppendInt(a.Scratch(), n, 10)))
 }
 
 // MillisOf returns t in milliseconds since the epoch.
 func MillisOf(t event.Time) int64 { return t.Sec*1e3 + int64(t.Nsec)/1e6 }
-
-func timeOf(headers event.Record) (event.Time, bool) {
-	v, _ := headers.Get(TimestampKey)
-	millis, ok := ParseLong(v.Bytes())
-	return timeAt(millis), ok
-}
 
 func timeAt(millis int64) event.Time {
 	sec, rest := millis/1e3, millis%1e3

@@ -162,12 +162,13 @@ func (r *reader) scalar() []byte {
 func (r *reader) quoted(quote byte) []byte {
 	start, escaped := r.at+1, false
 	for at, end := start, r.at; ; {
-		if end < at {
+		if end < at { // the quote that was found, if any, is escaped
 			size := bytes.IndexByte(r.text[at:], quote)
-			if end = at + size; size < 0 {
+			if size < 0 {
 				r.fail("the end of the string that starts")
 				return nil
 			}
+			end = at + size
 		}
 		plain := bytes.IndexByte(r.text[at:end], '\\')
 		if plain < 0 {
@@ -177,11 +178,12 @@ func (r *reader) quoted(quote byte) []byte {
 			return r.text[start:end]
 		}
 		_, size := escape(r.text[at+plain:])
-		if at, escaped = at+plain+size, true; size == 0 {
-			r.at = at
+		if size == 0 {
+			r.at = at + plain
 			r.fail("a valid escape")
 			return nil
 		}
+		at, escaped = at+plain+size, true
 	}
 }
 
@@ -219,9 +221,10 @@ func escape(text []byte) (c rune, size int) {
 	if i := bytes.IndexByte([]byte(letters), text[1]); i >= 0 {
 		return rune(meanings[i]), 2
 	}
-	if size = len(`\u0000`); text[1] == 'u' && len(text) >= size {
-		if n, err := strconv.ParseUint(string(text[2:size]), 16, 16); err == nil {
-			return rune(n), size
+	const numericSize = len(`\u0000`)
+	if text[1] == 'u' && len(text) >= numericSize {
+		if n, err := strconv.ParseUint(string(text[2:numericSize]), 16, 16); err == nil {
+			return rune(n), numericSize
 		}
 	}
 	return 0, 0
@@ -235,9 +238,16 @@ func (r *reader) take(c byte) bool {
 	return true
 }
 
+// mayBeBlank holds the bytes that white space or a comment can start with.
+var mayBeBlank = [256]bool{' ': true, '\n': true, '\r': true, '\t': true, '#': true, '/': true}
+
 // peek returns the next byte that counts, or 0 at the end.
 func (r *reader) peek() byte {
-	if r.skipBlanks(); r.at == len(r.text) {
+	if r.at < len(r.text) && !mayBeBlank[r.text[r.at]] {
+		return r.text[r.at]
+	}
+	r.skipBlanks()
+	if r.at == len(r.text) {
 		return 0
 	}
 	return r.text[r.at]

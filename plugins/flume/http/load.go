@@ -78,14 +78,14 @@ func (c *connection) decodeText(r *httpserver.Request) error {
 	var declared flume.Charset
 	switch name := charsetOf(r.Header.ContentType()); {
 	case len(name) == 0, bytes.EqualFold(name, []byte("utf-8")), bytes.EqualFold(name, []byte("utf8")):
-	case bytes.EqualFold(name, []byte("utf-16")):
-		c.mark = []byte("\xfe\xff")
-		fallthrough
-	case bytes.EqualFold(name, []byte("utf-32")):
+	case bytes.EqualFold(name, []byte("utf-16")), bytes.EqualFold(name, []byte("utf-32")):
 		if err := declared.UnmarshalText(name); err != nil {
 			return err
 		}
 		c.wide, _ = declared.Of(nil)
+		if bytes.HasSuffix(name, []byte("16")) {
+			c.mark = []byte("\xfe\xff") // Java writes none for UTF-32
+		}
 	default:
 		return unfit{errors.New("the charset must be UTF-8, UTF-16 or UTF-32")}
 	}

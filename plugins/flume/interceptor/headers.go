@@ -31,7 +31,7 @@ type Preserve struct {
 	PreserveExisting flume.Bool `param:"preserveExisting" default:"false" doc:"Leave an event alone if it has the header."`
 }
 
-// A setter sets one header. It leaves the event alone if value returns nil.
+// A setter gives the events of a batch one header, unless its value is nil.
 type setter struct {
 	Preserve
 	name  event.Key
@@ -39,14 +39,8 @@ type setter struct {
 }
 
 func (s setter) Filter(_ plugin.Flow, b *event.Batch) {
-	for i := range b.Events {
-		e := &b.Events[i]
-		if s.PreserveExisting && flume.Headers(e).Index(s.name) >= 0 {
-			continue
-		}
-		if value := s.value(b); !value.IsNil() {
-			flume.SetHeader(e, s.name, value)
-		}
+	if value := s.value(b); !value.IsNil() {
+		flume.SetHeaderOfAll(b.Events, s.name, value, bool(s.PreserveExisting))
 	}
 }
 
@@ -108,16 +102,23 @@ type UUIDConfig struct {
 
 // NewUUID returns the interceptor.
 func NewUUID(_ plugin.Env, c UUIDConfig) (plugin.Filter, error) {
-	return setter{c.Preserve, c.Header, func(b *event.Batch) event.Value {
-		id := b.Arena.Alloc(16)
-		rand.Read(id)
-		id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // version 4
-		text := hex.AppendEncode(append(b.Arena.Scratch(), c.Prefix...), id[:4])
-		for _, part := range [][]byte{id[4:6], id[6:8], id[8:10], id[10:]} {
-			text = hex.AppendEncode(append(text, '-'), part)
+	return perEvent(func(e *event.Event) error {
+		if _, has := flume.Header(e, c.Header); !has || !bool(c.PreserveExisting) {
+			flume.SetHeader(e, c.Header, newUUID(e.Arena(), c.Prefix))
 		}
-		return event.Bytes(b.Arena.Keep(text))
-	}}, nil
+		return nil
+	}), nil
+}
+
+func newUUID(a *event.Arena, prefix string) event.Value {
+	id := a.Alloc(16)
+	rand.Read(id)
+	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // version 4
+	text := hex.AppendEncode(append(a.Scratch(), prefix...), id[:4])
+	for _, part := range [][]byte{id[4:6], id[6:8], id[8:10], id[10:]} {
+		text = hex.AppendEncode(append(text, '-'), part)
+	}
+	return event.Bytes(a.Keep(text))
 }
 
 // RemoveHeaderConfig holds the parameters.
@@ -150,7 +151,7 @@ func NewRemoveHeader(_ plugin.Env, c RemoveHeaderConfig) (plugin.Filter, error) 
 				}
 			}
 			if !unwanted {
-				kept = append(kept, header)
+				kept = kept.Add(e.Arena(), header.Key, header.Value)
 			}
 		}
 		flume.SetHeaders(e, kept)

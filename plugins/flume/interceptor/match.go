@@ -125,7 +125,8 @@ func NewRegexExtractor(env plugin.Env, c RegexExtractorConfig) (plugin.Filter, e
 	var known []string
 	for _, name := range c.Serializers {
 		s, err := c.serializer(name)
-		x.serializers, errs, known = append(x.serializers, s), append(errs, err), append(known, name+".name", name+".type", name+".pattern")
+		x.serializers, errs = append(x.serializers, s), append(errs, err)
+		known = append(known, name+".name", name+".type", name+".pattern")
 	}
 	for _, p := range c.Settings {
 		if !slices.Contains(known, p.Name) {
@@ -152,7 +153,7 @@ func (x *extractor) extract(e *event.Event) error {
 			if err != nil {
 				return err
 			}
-			headers = append(headers, event.Field{Key: s.header, Value: value})
+			headers = headers.Add(a, s.header, value)
 		}
 	}
 	for _, header := range headers {

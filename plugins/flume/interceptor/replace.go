@@ -58,8 +58,12 @@ func cutGroup(text string, groups []string) (group int, rest string, err error) 
 		}
 		return group, rest, nil
 	}
-	for rest = text; rest != "" && rest[0]-'0' <= 9 && group*10+int(rest[0]-'0') < len(groups); rest = rest[1:] {
-		group = group*10 + int(rest[0]-'0')
+	for rest = text; rest != "" && '0' <= rest[0] && rest[0] <= '9'; rest = rest[1:] {
+		longer := group*10 + int(rest[0]-'0')
+		if longer >= len(groups) {
+			break
+		}
+		group = longer
 	}
 	if rest == text {
 		return 0, "", fmt.Errorf(`$%.1s is not a group of the pattern; in an agent file, write \\$ for a dollar sign`, text)
@@ -73,10 +77,10 @@ const maxBody = 64 << 20
 var errTooLong = errors.New("the replacements make the body longer than 64 MB")
 
 type replacer struct {
-	re             *regex.Java
-	pieces         []piece
-	decode, encode *charset.Conversion // nil for UTF-8
-	offsets        offsets
+	re      *regex.Java
+	pieces  []piece
+	charset charset.Charset
+	offsets offsets
 }
 
 // NewSearchReplace returns the interceptor.
@@ -85,25 +89,21 @@ func NewSearchReplace(_ plugin.Env, c SearchReplaceConfig) (plugin.Filter, error
 	if err != nil {
 		return nil, &plugin.ParamError{Param: "replaceString", Err: err}
 	}
-	r := &replacer{re: c.Pattern, pieces: pieces}
-	if !c.Charset.IsUTF8() {
-		r.decode = &charset.Conversion{From: c.Charset, ReplaceInvalid: true, ReplaceUndefined: true}
-		r.encode = &charset.Conversion{To: c.Charset, ReplaceInvalid: true, ReplaceUndefined: true}
-	}
+	r := &replacer{re: c.Pattern, pieces: pieces, charset: c.Charset}
 	return perEvent(r.replace), nil
 }
 
-func convert(c *charset.Conversion, a *event.Arena, text []byte) []byte {
-	if c == nil {
+// convert is [flume.Recode], but leaves UTF-8 as it is, valid or not.
+func convert(a *event.Arena, text []byte, from, to charset.Charset) []byte {
+	if from.IsUTF8() && to.IsUTF8() {
 		return text
 	}
-	converted, _ := c.Append(a.Scratch(), text) // it replaces what it cannot convert
-	return a.Keep(converted)
+	return flume.Recode(a, text, from, to)
 }
 
 func (r *replacer) replace(e *event.Event) error {
 	a := e.Arena()
-	body := convert(r.decode, a, flume.Body(e))
+	body := convert(a, flume.Body(e), r.charset, flume.UTF8)
 	out, copied, matched := a.Scratch(), 0, false
 	err := eachMatch(r.re, body, r.offsets.of(r.re, a), func(caps []int) {
 		if len(out) > maxBody {
@@ -123,6 +123,6 @@ func (r *replacer) replace(e *event.Event) error {
 		a.Discard(out)
 		return err
 	}
-	flume.SetBody(e, convert(r.encode, a, a.Keep(append(out, body[copied:]...))))
+	flume.SetBody(e, convert(a, a.Keep(append(out, body[copied:]...)), flume.UTF8, r.charset))
 	return nil
 }

@@ -109,14 +109,15 @@ func newKeys(priority, version string) keys {
 
 // withLevels adds the headers that a priority stands for.
 func (k *keys) withLevels(a *event.Arena, headers event.Record, priority int64) event.Record {
-	return append(headers,
-		event.Field{Key: k.severity, Value: flume.Number(a, priority%8)}, event.Field{Key: k.facility, Value: flume.Number(a, priority/8)})
+	const severities = 8
+	headers = headers.Add(a, k.severity, flume.Number(a, priority%severities))
+	return headers.Add(a, k.facility, flume.Number(a, priority/severities))
 }
 
 // with adds a header, unless its text is empty.
-func with(headers event.Record, name event.Key, text []byte) event.Record {
+func with(a *event.Arena, headers event.Record, name event.Key, text []byte) event.Record {
 	if len(text) == 0 {
 		return headers
 	}
-	return append(headers, event.Field{Key: name, Value: event.Bytes(text)})
+	return headers.Add(a, name, event.Bytes(text))
 }

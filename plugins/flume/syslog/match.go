@@ -19,14 +19,14 @@ const (
 // A matcher is the parser of syslogtcp and syslogudp.
 type matcher struct {
 	keys
-	forms                   [2]*regex.Regexp
+	rfc5424, rfc3164        *regex.Regexp
 	localISO, utcISO, local *clock
 }
 
 func newMatcher() *matcher {
 	return &matcher{
-		keys:     newKeys("priority", "version"),
-		forms:    [...]*regex.Regexp{regex.MustCompile(rfc5424, 0), regex.MustCompile(rfc3164, 0)},
+		keys:    newKeys("priority", "version"),
+		rfc5424: regex.MustCompile(rfc5424, 0), rfc3164: regex.MustCompile(rfc3164, 0),
 		localISO: isoClock(time.Local), utcISO: isoClock(time.UTC), local: bsdClock(time.Local),
 	}
 }
@@ -39,15 +39,17 @@ func (m *matcher) parse(a *event.Arena, text []byte, keep Fields) (headers event
 		return m.withLevels(a, headers, 0), nil
 	}
 	priority, _ := flume.ParseLong(text[1:end])
-	p, found := m.split(flume.Recode(a, text[end+1:], flume.UTF8, flume.UTF8))
-	if !found {
+	var p parts
+	if !m.split(&p, flume.Recode(a, text[end+1:], flume.UTF8, flume.UTF8)) {
 		return m.withLevels(a, headers, priority), text
 	}
 	p.priority = text[1:end]
-	headers = m.withLevels(a, with(headers, m.host, p.hostname), priority)
-	headers = with(with(headers, m.priority, p.priority), m.version, p.version)
+	headers = with(a, headers, m.host, p.hostname)
+	headers = m.withLevels(a, headers, priority)
+	headers = with(a, headers, m.priority, p.priority)
+	headers = with(a, headers, m.version, p.version)
 	if millis, ok := m.millis(a, p.timestamp); ok {
-		headers = append(headers, event.Field{Key: flume.TimestampKey, Value: flume.Number(a, millis)})
+		headers = headers.Add(a, flume.TimestampKey, flume.Number(a, millis))
 	}
 	if body = p.body(a, keep); keep.all || len(body) == 0 {
 		body = text
@@ -60,7 +62,7 @@ func (m *matcher) withStatus(_ *event.Arena, headers event.Record, status string
 }
 
 // split finds the parts that follow the priority.
-func (m *matcher) split(text []byte) (p parts, found bool) {
+func (m *matcher) split(p *parts, text []byte) bool {
 	var caps [8]int
 	group := func(n int) []byte {
 		if caps[2*n] < 0 {
@@ -68,18 +70,34 @@ func (m *matcher) split(text []byte) (p parts, found bool) {
 		}
 		return text[caps[2*n]:caps[2*n+1]]
 	}
-	for _, form := range m.forms {
-		if found, _ := form.Find(text, 0, caps[:]); found { // these patterns cannot run out of steps
-			return parts{version: group(1), timestamp: group(2), hostname: group(3), rest: text[caps[1]:]}, !endsLine(text[caps[1]:])
+	form := m.rfc5424
+	if startsWithMonth(text) {
+		form = m.rfc3164
+	}
+	if found, _ := form.Find(text, 0, caps[:]); !found { // these patterns cannot run out of steps
+		return false
+	}
+	p.version, p.timestamp, p.hostname, p.rest = group(1), group(2), group(3), text[caps[1]:]
+	return !endsLine(p.rest)
+}
+
+// startsWithMonth tells the two forms apart: after any version and blank, only the older has a capital.
+func startsWithMonth(text []byte) bool {
+	for _, c := range text {
+		if c > ' ' && (c < '0' || c > '9') {
+			return 'A' <= c && c <= 'Z'
 		}
 	}
-	return p, false
+	return false
 }
 
 // endsLine reports whether text holds what Java takes for the end of a line. Flume leaves such a message whole.
 func endsLine(text []byte) bool {
-	return bytes.IndexByte(text, '\r') >= 0 || bytes.Contains(text, []byte("\u0085")) ||
-		bytes.Contains(text, []byte("\u2028")) || bytes.Contains(text, []byte("\u2029"))
+	if bytes.IndexByte(text, '\r') >= 0 || bytes.Contains(text, []byte("\u0085")) {
+		return true
+	}
+	const separatorStart = 0xe2 // the first byte of both
+	return bytes.IndexByte(text, separatorStart) >= 0 && (bytes.Contains(text, []byte("\u2028")) || bytes.Contains(text, []byte("\u2029")))
 }
 
 // millis reads a time as Flume does: a fraction counts milliseconds, however short it is, and the zone behind one is not read.

@@ -37,9 +37,11 @@ func (s *scanner) parse(a *event.Arena, raw []byte, keep Fields) (headers event.
 	if p.hostname, p.rest, hasHost = bytes.Cut(p.rest, []byte(" ")); !isNumber || !hasTime || !hasHost {
 		return nil, nil
 	}
-	headers = with(with(a.Record(mostHeaders), s.version, p.version), s.priority, p.priority)
-	headers = s.withLevels(a, append(headers, event.Field{Key: s.host, Value: event.Bytes(p.hostname)}), priority)
-	headers = append(headers, event.Field{Key: flume.TimestampKey, Value: flume.Number(a, millis)})
+	headers = with(a, a.Record(mostHeaders), s.version, p.version)
+	headers = with(a, headers, s.priority, p.priority)
+	headers = headers.Add(a, s.host, event.Bytes(p.hostname))
+	headers = s.withLevels(a, headers, priority)
+	headers = headers.Add(a, flume.TimestampKey, flume.Number(a, millis))
 	if keep.all || len(p.rest) == 0 {
 		return headers, raw
 	}
