@@ -218,12 +218,19 @@ func (t *translator) readGroup(g *component, sinks []*component, groupOf map[str
 			groupOf[name] = g
 		}
 	}
-	for key, of := range map[string]kind{"processor.type": processor, "processor.selector": sinkSelector} {
-		if p := g.take(key); p != nil {
-			if p.Value = t.aliasOf(of, p); p.Value != "" {
-				g.keys = append(g.keys, p)
-			}
-		}
+	t.resolveType(g, "processor.type", processor)
+	t.resolveType(g, "processor.selector", sinkSelector)
+}
+
+// resolveType replaces the type that a key of c names with its alias. After a problem it leaves the key out.
+func (t *translator) resolveType(c *component, key string, of kind) {
+	p := c.take(key)
+	if p == nil {
+		return
+	}
+	p.Value = t.aliasOf(of, p)
+	if p.Value != "" {
+		c.keys = append(c.keys, p)
 	}
 }
 

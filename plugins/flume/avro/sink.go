@@ -61,17 +61,21 @@ func NewSink(env plugin.Env, c SinkConfig) (plugin.BufferedOutput, error) {
 		env.Warn("batch-size", "must be at least 1, so the default applies, as in Flume")
 		c.BatchSize = 100
 	}
-	for param, timeout := range map[string]*flume.Millis{"connect-timeout": &c.ConnectTimeout, "request-timeout": &c.RequestTimeout} {
-		if timeout.Duration() < time.Second {
-			env.Warn(param, "must be at least 1000, so the default applies, as in Flume")
-			*timeout = flume.Millis(20 * time.Second)
-		}
-	}
+	c.ConnectTimeout = usableTimeout(env, "connect-timeout", c.ConnectTimeout)
+	c.RequestTimeout = usableTimeout(env, "request-timeout", c.RequestTimeout)
 	s := &sink{SinkConfig: c, address: server.Address{Bind: c.Host, Port: c.Port}}
 	if c.Level < 0 || c.Level > 9 {
 		return nil, plugin.Invalid("compression-level", "must be from 0 to 9")
 	}
 	return s, s.address.Prepare(env)
+}
+
+func usableTimeout(env plugin.Env, param string, timeout flume.Millis) flume.Millis {
+	if timeout.Duration() >= time.Second {
+		return timeout
+	}
+	env.Warn(param, "must be at least 1000, so the default applies, as in Flume")
+	return flume.Millis(20 * time.Second)
 }
 
 func (s *sink) Buffering() *plugin.Buffering { return &s.Buffer }
