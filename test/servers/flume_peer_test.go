@@ -5,7 +5,6 @@ package servers
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -66,18 +65,6 @@ func (p *process) awaitRolled(t testing.TB, dir, name, end string) (text string)
 		return nil
 	})
 	return text
-}
-
-// startRunnelAsFlume is [startFlume] for runnel. Its state lies in dir.
-func startRunnelAsFlume(t testing.TB, dir, config string, env ...string) *process {
-	t.Helper()
-	binary, err := buildRunnel()
-	must(t, err)
-	cmd := exec.Command(binary, "agent", "-c", "conf", "-n", "a1", "-f", writeFile(t, dir, "runnel.conf", config))
-	cmd.Dir, cmd.Env = dir, append(append(os.Environ(), "TZ=UTC", "HOME="+dir, "STATE_DIRECTORY="+filepath.Join(dir, "state")), env...)
-	c := collector{process: start(t, cmd)}
-	c.awaitLog(t, "is now running")
-	return c.process
 }
 
 // countedLines returns the lines from one number up to another, each after a prefix.

@@ -98,17 +98,17 @@ func (k *kafkaBroker) testKills(t *testing.T) {
 	dir := t.TempDir()
 	feed := startNumberedFeed(t, dir, k.follow(t, "kills.out"))
 	startRunnel(t, k.relay("kills"))
-	agent := startKafkaAgent(t, dir, k.tailToKafka(dir, "kills"))
+	agent := startRunnelAsFlume(t, dir, k.tailToKafka(dir, "kills"))
 	for range 2 {
 		feed.awaitFlow(t)
 		agent.kill()
-		agent = startKafkaAgent(t, dir, k.tailToKafka(dir, "kills"))
+		agent = startRunnelAsFlume(t, dir, k.tailToKafka(dir, "kills"))
 	}
 	feed.awaitFlow(t)
 	k.kill()
-	agent.awaitLog(t, "topic kills: ")
+	(&collector{process: agent}).awaitLog(t, "topic kills: ")
 	agent.kill() // with its channel full of what the broker never took
-	startKafkaAgent(t, dir, k.tailToKafka(dir, "kills"))
+	startRunnelAsFlume(t, dir, k.tailToKafka(dir, "kills"))
 	k.start(t)
 	feed.awaitFlow(t)
 	feed.finish(t)
@@ -129,7 +129,7 @@ func (k *kafkaBroker) testGroup(t *testing.T) {
 	}
 	dir := t.TempDir()
 	feed := startNumberedFeed(t, dir, k.follow(t, "shared.out"))
-	startKafkaAgent(t, dir, k.tailToKafka(dir, "shared"))
+	startRunnelAsFlume(t, dir, k.tailToKafka(dir, "shared"))
 	k.awaitMembers(t, "shared", 3)
 	feed.awaitFlow(t)
 

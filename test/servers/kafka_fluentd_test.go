@@ -168,9 +168,9 @@ func (k *kafkaBroker) testOffsetsWaitForDelivery(t *testing.T) {
 	dir := t.TempDir()
 	config := k.agent(`c1.type=@CHANNEL@; c1.kafka.bootstrap.servers=@BROKER@; c1.kafka.topic=held; c1.parseAsFlumeEvent=false
 		c1.kafka.consumer.group.id=held; c1.kafka.consumer.session.timeout.ms=3000; k1.type=file_roll; k1.channel=c1; k1.sink.rollInterval=0; k1.sink.directory=out`)
-	agent := startKafkaAgent(t, dir, config)
+	agent := startRunnelAsFlume(t, dir, config)
 	k.awaitCommitted(t, "held", 0)
-	agent.awaitLog(t, "retry_times=1")
+	(&collector{process: agent}).awaitLog(t, "retry_times=1")
 	if sum, _, err := k.committed(t, "held"); sum != 0 || err != nil {
 		t.Errorf("the offset is %d before anything is delivered (%v)", sum, err)
 	}
@@ -178,7 +178,7 @@ func (k *kafkaBroker) testOffsetsWaitForDelivery(t *testing.T) {
 
 	dir = t.TempDir() // another host takes over
 	must(t, os.Mkdir(filepath.Join(dir, "out"), 0o755))
-	startKafkaAgent(t, dir, config)
+	startRunnelAsFlume(t, dir, config)
 	k.awaitCommitted(t, "held", 2)
 	if got := textIn(t, filepath.Join(dir, "out")); got != "one\ntwo\n" {
 		t.Errorf("delivered %q", got)

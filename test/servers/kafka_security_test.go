@@ -105,12 +105,14 @@ func (k *kafkaBroker) testFlumeLogins(t *testing.T) {
 			"c1.kafka.%[1]s.ssl.keystore.type=PEM; c1.kafka.%[1]s.ssl.keystore.location=%[3]s\n", side, k.authority.CertPath, pemKeystore(t, k.clientPair))
 	}
 	channel := mutual("producer") + mutual("consumer") + "c1.type=@CHANNEL@; c1.kafka.consumer.group.id=mutual; c1.kafka.bootstrap.servers=" + k.mutualTLS + "\n"
-	agent := startKafkaAgent(t, dir, k.agent(channel+fmt.Sprintf(`r1.type=@SOURCE@; r1.channels=c1; r1.kafka.bootstrap.servers=%s; r1.kafka.topics=jaas.in; r1.setTopicHeader=false
+	must(t, os.Mkdir(filepath.Join(dir, "conf"), 0o755))
+	writeFile(t, dir, "conf/flume-env.sh", `JAVA_OPTS="-Djava.security.auth.login.config=`+jaas+` -Djavax.net.ssl.trustStorePassword=wonderland"`)
+	agent := startRunnelAsFlume(t, dir, k.agent(channel+fmt.Sprintf(`r1.type=@SOURCE@; r1.channels=c1; r1.kafka.bootstrap.servers=%s; r1.kafka.topics=jaas.in; r1.setTopicHeader=false
 		r1.kafka.consumer.security.protocol=SASL_PLAINTEXT; r1.kafka.consumer.sasl.kerberos.service.name=kafka; r1.kafka.consumer.auto.offset.reset=earliest
 		k1.type=@SINK@; k1.channel=c1; k1.kafka.bootstrap.servers=%s; k1.kafka.topic=jaas.out
 		k1.kafka.producer.security.protocol=SASL_SSL; k1.kafka.producer.sasl.mechanism=SCRAM-SHA-256; k1.kafka.producer.ssl.truststore.location=%s
 		k1.kafka.producer.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username="alice" password="wonderland";`,
-		k.saslAlone, k.saslOverTLS, store)), "-Djava.security.auth.login.config="+jaas, "-Djavax.net.ssl.trustStorePassword=wonderland")
+		k.saslAlone, k.saslOverTLS, store)))
 	if k.expect(t, "jaas.out", "0 one"); strings.Contains(agent.log(), "wonderland") {
 		t.Errorf("a password is in the log:\n%s", agent.log())
 	}

@@ -259,15 +259,3 @@ func (k *kafkaBroker) agent(keys string) string {
 func taildirKeys(dir, channels string) string {
 	return fmt.Sprintf("r1.type=TAILDIR; r1.channels=%s; r1.filegroups=f; r1.filegroups.f=%s/in.log; r1.positionFile=%[2]s/positions.json\n", channels, dir)
 }
-
-// startKafkaAgent runs the agent a1 on runnel in dir, which keeps its state.
-func startKafkaAgent(t *testing.T, dir, config string, args ...string) *collector {
-	t.Helper()
-	binary, err := buildRunnel()
-	must(t, err)
-	cmd := exec.Command(binary, append([]string{"agent", "-n", "a1", "-f", writeFile(t, dir, "agent.conf", config)}, args...)...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "TZ=UTC", "HOME="+dir, "STATE_DIRECTORY="+filepath.Join(dir, "state"))
-	c := &collector{start(t, cmd), dir}
-	c.awaitLog(t, "is now running")
-	return c
-}
