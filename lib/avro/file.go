@@ -88,7 +88,8 @@ func (f *File) Block(dst []byte, offset int64) (values []byte, count, next int64
 	if _, err := f.from.ReadAt(f.packed, start); err != nil {
 		return dst, 0, 0, err
 	}
-	if next = start + size; next+markerSize == f.size {
+	next = start + size
+	if next+markerSize == f.size {
 		next = f.size
 	}
 	values, err = unpack(dst, Codec(cmp.Or(f.Meta[codecKey], string(Uncompressed))), f.packed)

@@ -79,7 +79,8 @@ func (f *FrameReader) Read(p []byte) (int, error) {
 }
 
 func (f *FrameReader) claim(size int64) error {
-	if f.size += size; f.size > f.Limit {
+	f.size += size
+	if f.size > f.Limit {
 		return fmt.Errorf("%w: a message claims more than %d bytes; do both ends agree on ssl and compression-type?", ErrTooLarge, f.Limit)
 	}
 	return nil

@@ -64,10 +64,12 @@ type Call struct {
 func ReadCall(message []byte, first bool) (Call, error) {
 	c, d := Call{shakesHands: first}, decoder{data: message}
 	if first {
-		if d.fixed(md5.Size); d.optional() {
+		d.fixed(md5.Size)
+		if d.optional() {
 			d.bytes()
 		}
-		if c.knowsServer = bytes.Equal(d.fixed(md5.Size), protocolHash()); d.optional() {
+		c.knowsServer = bytes.Equal(d.fixed(md5.Size), protocolHash())
+		if d.optional() {
 			d.skipMap()
 		}
 	}

@@ -69,7 +69,8 @@ type schemaParser struct {
 }
 
 func (p *schemaParser) write(format string, args ...any) {
-	if p.canonical = fmt.Appendf(p.canonical, format, args...); len(p.canonical) > 4*maxFileHeader {
+	p.canonical = fmt.Appendf(p.canonical, format, args...)
+	if len(p.canonical) > 4*maxFileHeader {
 		p.canonical, p.err = nil, fmt.Errorf("%w: the schema's full names are too long", ErrTooLarge)
 	}
 }
@@ -125,7 +126,8 @@ func (p *schemaParser) lookUp(name, namespace string) (s *shape) {
 		if full := fullName(name, namespace); p.named[full] != nil {
 			name = full
 		}
-		if s = p.named[name]; s == nil {
+		s = p.named[name]
+		if s == nil {
 			p.err = fmt.Errorf("%w: the type %.40q is not defined", errBadSchema, name)
 		}
 	}
@@ -194,7 +196,8 @@ func (s *Schema) Split(block []byte, count int64, each func(value []byte)) error
 	w := walker{decoder{data: block}, stepsPerByte*len(block) + spareSteps}
 	for ; count > 0 && w.err == nil; count-- {
 		start := w.data
-		if w.skip(s.root, 0); w.err == nil {
+		w.skip(s.root, 0)
+		if w.err == nil {
 			each(start[:len(start)-len(w.data)])
 		}
 	}
@@ -210,7 +213,8 @@ type walker struct {
 }
 
 func (w *walker) skip(s *shape, depth int) {
-	if w.steps--; w.steps < 0 || depth > event.MaxDepth {
+	w.steps--
+	if w.steps < 0 || depth > event.MaxDepth {
 		w.fail(fmt.Errorf("%w: the values are too many for their size, or nested more than %d deep", ErrTooLarge, event.MaxDepth))
 	}
 	switch s.layout {

@@ -43,7 +43,8 @@ func Decode(a *event.Arena, text []byte, from charset.Charset) ([]byte, error) {
 
 // AppendAddress appends an address as Java prints it: IPv6 has all its eight groups.
 func AppendAddress(dst []byte, address netip.Addr) []byte {
-	if address = address.Unmap(); address.Is4() {
+	address = address.Unmap()
+	if address.Is4() {
 		return address.AppendTo(dst)
 	}
 	raw := address.As16()
@@ -95,7 +96,8 @@ func AppendHeaders(dst []byte, e *event.Event) []byte {
 func javaHash(text []byte) (h uint32) {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
-		if text = text[size:]; size == utf8.UTFMax {
+		text = text[size:]
+		if size == utf8.UTFMax {
 			var high rune
 			high, r = utf16.EncodeRune(r)
 			h = 31*h + uint32(high)

@@ -103,7 +103,8 @@ func (d *delivery) flush(ctx context.Context) error {
 	}
 	for i := range d.slots {
 		if o := &d.slots[i]; o.err != nil {
-			if d.fail(o.index, o.err); isOutage(o.err) {
+			d.fail(o.index, o.err)
+			if isOutage(o.err) {
 				d.outage = o.err
 			}
 		}

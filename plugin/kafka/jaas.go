@@ -52,8 +52,11 @@ type jaasToken struct {
 // jaasTokens splits a JAAS configuration into words, strings and punctuation. Its errors quote nothing, as it holds passwords.
 func jaasTokens(text string) (tokens []jaasToken, err error) {
 	const punctuation, blanks = "{}=;", " \t\r\n"
-	for text = strings.TrimLeft(text, blanks); text != ""; text = strings.TrimLeft(text, blanks) {
+	for {
+		text = strings.TrimLeft(text, blanks)
 		switch {
+		case text == "":
+			return tokens, nil
 		case strings.HasPrefix(text, "//"):
 			_, text, _ = strings.Cut(text, "\n")
 		case strings.HasPrefix(text, "/*"):
@@ -73,7 +76,6 @@ func jaasTokens(text string) (tokens []jaasToken, err error) {
 			tokens, text = append(tokens, jaasToken{text: text[:size]}), text[size:]
 		}
 	}
-	return tokens, nil
 }
 
 func cutQuoted(text string) (content, rest string, err error) {

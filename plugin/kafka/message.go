@@ -80,7 +80,8 @@ func cutPart(message []byte) (kind byte, content, rest []byte, err error) {
 	if len(message) == 0 {
 		return 0, nil, nil, errMalformed
 	}
-	switch kind, rest = message[0], message[1:]; kind {
+	kind, rest = message[0], message[1:]
+	switch kind {
 	case partValue:
 		return kind, rest, nil, nil
 	case partRecord:

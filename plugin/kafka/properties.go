@@ -135,9 +135,10 @@ func negated(into *bool) setter { return oneOf(into, map[string]bool{"true": fal
 func number(into *int) setter {
 	return func(value string) error {
 		n, err := strconv.ParseUint(value, 10, 31)
-		if *into = int(n); err != nil {
+		if err != nil {
 			return fmt.Errorf("%q is not a whole number", value)
 		}
+		*into = int(n)
 		return nil
 	}
 }
@@ -168,9 +169,10 @@ func brokers(into *[]Broker) setter {
 func oneOf[T any](into *T, choices map[string]T) setter {
 	return func(value string) error {
 		choice, ok := choices[strings.ToLower(value)]
-		if *into = choice; !ok {
+		if !ok {
 			return fmt.Errorf("%q must be one of %s", value, listOf(choices))
 		}
+		*into = choice
 		return nil
 	}
 }
@@ -183,9 +185,10 @@ func builtIn[T any](into *T, choices map[string]T) setter {
 			short = value[strings.LastIndexByte(value, '.')+1:]
 		}
 		choice, ok := choices[short]
-		if *into = choice; !ok {
+		if !ok {
 			return fmt.Errorf("%q is not built in, and Java classes cannot be loaded: use one of %s", value, listOf(choices))
 		}
+		*into = choice
 		return nil
 	}
 }

@@ -106,7 +106,8 @@ func (p *Producer) send(ctx context.Context, records []*kgo.Record) (refused []*
 				recreated = append(recreated, r.Topic)
 			}
 		}
-		switch o.err = last.named; ErrorName(o.err) {
+		o.err = last.named
+		switch ErrorName(o.err) {
 		case kerr.MessageTooLarge.Message, kerr.RecordListTooLarge.Message, kerr.InvalidRecord.Message, kerr.InvalidTimestamp.Message:
 			refused = append(refused, r)
 		case kerr.InvalidTopicException.Message:

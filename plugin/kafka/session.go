@@ -80,7 +80,8 @@ func (s *session) groupOptions() []kgo.Opt {
 		// The last two are Fluentd's and Flume's, so that a group can move over one member at a time.
 		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.RoundRobinBalancer(), kgo.RangeBalancer()),
 		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, gained map[string][]int32) {
-			if s.progress.own(gained, true); len(gained) > 0 {
+			s.progress.own(gained, true)
+			if len(gained) > 0 {
 				s.log.Info("reading partitions", "group", s.Group, "partitions", gained)
 			}
 		}),
@@ -104,7 +105,8 @@ func (s *session) handOver(ctx context.Context, client *kgo.Client, partitions m
 func (s *session) disown(partitions map[string][]int32) {
 	s.saving.Lock()
 	defer s.saving.Unlock()
-	if s.progress.own(partitions, false); len(partitions) > 0 {
+	s.progress.own(partitions, false)
+	if len(partitions) > 0 {
 		s.log.Info("no longer reading partitions", "group", s.Group, "partitions", partitions)
 	}
 }
@@ -135,7 +137,8 @@ func (s *session) save(ctx context.Context, client *kgo.Client) {
 	if err == nil {
 		return
 	}
-	if undo(); ctx.Err() == nil {
+	undo()
+	if ctx.Err() == nil {
 		s.log.Warn("cannot save the offsets; until that works, a restart would read some records again", "error", err)
 	}
 }

@@ -104,7 +104,8 @@ func (s *substituter) valueOf(p *config.Param, report *config.Report) string {
 	if strings.Contains(p.Value, " #") || strings.Contains(p.Value, "\t#") {
 		report.Warnf(p.Pos, "a comment needs a line of its own", "the # and what follows it are part of the value")
 	}
-	if value = trim(value); value == "" {
+	value = trim(value)
+	if value == "" {
 		report.Warnf(p.Pos, "", "%s has no value, so this line has no effect", p.Name)
 	}
 	return value

@@ -66,15 +66,16 @@ func adoptVariables(file *config.File, report *config.Report) shellVariables {
 			continue
 		}
 		line, joined = strings.TrimSpace(joined+line), ""
-		name, _, assigns := strings.Cut(strings.TrimPrefix(line, "export "), "=")
-		switch pos := (config.Pos{File: file, Line: number}); {
-		case line == "", variables.assign(line):
-		case assigns && !strings.ContainsAny(name, " \t"):
-			report.Warnf(pos, hint, "the value of %s needs a shell, so it is not set", name)
-		default:
-			report.Warnf(pos, hint, "this line needs a shell, so it and the rest of the file have no effect")
-			return variables
+		if line == "" || variables.assign(line) {
+			continue
 		}
+		pos := config.Pos{File: file, Line: number}
+		name, _, assigns := strings.Cut(strings.TrimPrefix(line, "export "), "=")
+		if !assigns || strings.ContainsAny(name, " \t") {
+			report.Warnf(pos, hint, "this line needs a shell, so it and the rest of the file have no effect")
+			break
+		}
+		report.Warnf(pos, hint, "the value of %s needs a shell, so it is not set", name)
 	}
 	return variables
 }
@@ -84,15 +85,18 @@ type shellVariables map[string]string
 // assign obeys a line such as export NAME="text $OTHER", and reports whether it was one.
 func (v shellVariables) assign(line string) bool {
 	m := envSyntax().assignment.FindStringSubmatch(line)
-	if m == nil || m[1]+m[3] == "" {
+	if m == nil {
 		return false
 	}
-	name := m[2]
-	if m[3] != "" {
-		v[name] = envSyntax().part.ReplaceAllStringFunc(m[4], v.expand)
+	exports, name, assigns, written := m[1] != "", m[2], m[3] != "", m[4]
+	if !exports && !assigns {
+		return false
+	}
+	if assigns {
+		v[name] = envSyntax().part.ReplaceAllStringFunc(written, v.expand)
 	}
 	_, inherited := os.LookupEnv(name)
-	if value, set := v[name]; set && (inherited || m[1] != "") {
+	if value, set := v[name]; set && (inherited || exports) {
 		return os.Setenv(name, value) == nil
 	}
 	return true

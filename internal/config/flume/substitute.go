@@ -41,7 +41,8 @@ func (s *substituter) expand(text string) (string, error) {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(text, "${")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String(), nil
 		}
 		if strings.HasSuffix(before, "$") {
@@ -57,7 +58,8 @@ func (s *substituter) expand(text string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if out.WriteString(value); out.Len() > maxValueSize {
+		out.WriteString(value)
+		if out.Len() > maxValueSize {
 			return "", errors.New("the value grows beyond 1 MB")
 		}
 		text = after[end+1:]
@@ -80,7 +82,8 @@ func closingBrace(text string) int {
 
 // resolve returns what stands in for ${reference}.
 func (s *substituter) resolve(reference string) (string, error) {
-	if s.steps++; s.steps > maxSubstitutions {
+	s.steps++
+	if s.steps > maxSubstitutions {
 		return "", fmt.Errorf("the value takes more than %d substitutions", maxSubstitutions)
 	}
 	expanded, err := s.expand(reference)
@@ -121,7 +124,10 @@ func (s *substituter) lookUp(name string) (value string, found bool, err error) 
 	}
 	if filter, key, ok := strings.Cut(name, "["); ok && slices.Contains(s.filters, filter) {
 		value, found = os.LookupEnv(strings.Trim(key, `'"]`))
-	} else if value, found = s.properties[name]; !found && strings.HasSuffix(s.system["propertiesImplementation"], ".EnvVarResolverProperties") {
+		return value, found, nil
+	}
+	value, found = s.properties[name]
+	if !found && strings.HasSuffix(s.system["propertiesImplementation"], ".EnvVarResolverProperties") {
 		value, found = os.LookupEnv(name)
 	}
 	return value, found, nil

@@ -123,7 +123,8 @@ func (t *translator) channelsOf(c *component, key, mistaken string) *config.Para
 			t.report.Add(config.Problem{Pos: p.Pos, Cause: "there is no channel \"" + name + "\"", Hint: hint, Warning: len(existing) > 0})
 		}
 	}
-	if p.Value = strings.Join(existing, " "); p.Value == "" {
+	p.Value = strings.Join(existing, " ")
+	if p.Value == "" {
 		return nil
 	}
 	return p
@@ -147,7 +148,8 @@ func (t *translator) source(c *component) {
 		rules = append(rules, match)
 	}
 	label := "@source-" + c.name
-	if t.addLabel(label, c.pos, rules...); alias != "" {
+	t.addLabel(label, c.pos, rules...)
+	if alias != "" {
 		t.addInput(t.plugin("source", "", alias, c), c.name, label)
 	}
 }

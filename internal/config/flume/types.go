@@ -124,8 +124,11 @@ var substitutes = map[kind]string{
 func (t *translator) aliasOf(of kind, p *config.Param) string {
 	var known []string
 	for _, candidate := range types {
-		switch fits := strings.EqualFold(p.Value, candidate.alias) || p.Value == ownClasses+candidate.class; {
-		case candidate.kind != of:
+		if candidate.kind != of {
+			continue
+		}
+		fits := strings.EqualFold(p.Value, candidate.alias) || p.Value == ownClasses+candidate.class
+		switch {
 		case fits && candidate.instead != "":
 			t.report.Errorf(p.Pos, candidate.instead, "runnel has no %s %s", candidate.alias, of)
 			return ""

@@ -43,7 +43,8 @@ func Compile(text string, clock Clock) (*Template, error) {
 	t := &Template{clock: clock}
 	for text != "" {
 		var p part
-		switch p, text = cut(text); p.kind {
+		p, text = cut(text)
+		switch p.kind {
 		case literal:
 		case header:
 			t.usesHeaders = true
@@ -155,7 +156,9 @@ func (t *Template) AppendIn(a *event.Arena, dst []byte, millis int64, lookup fun
 	}
 	from := 0
 	for _, g := range s.gaps {
-		dst, from = g.part.append(append(dst, s.text[from:g.at]...), time.Time{}, millis, lookup), g.at
+		dst = append(dst, s.text[from:g.at]...)
+		dst = g.part.append(dst, time.Time{}, millis, lookup)
+		from = g.at
 	}
 	return append(dst, s.text[from:]...)
 }

@@ -54,7 +54,8 @@ func (o *Options) Append(dst []byte, e *event.Event) []byte {
 	case HeaderAndText:
 		dst = append(flume.AppendHeaders(dst, e), ' ')
 	}
-	if dst = append(dst, flume.Body(e)...); o.AppendNewline {
+	dst = append(dst, flume.Body(e)...)
+	if o.AppendNewline {
 		dst = append(dst, '\n')
 	}
 	return dst
@@ -92,7 +93,8 @@ func (f *File) Add(w io.Writer, encoded []byte) error {
 		_, err := w.Write(encoded)
 		return err
 	}
-	if f.events, f.count = append(f.events, encoded...), f.count+1; len(f.events) >= f.blockSize {
+	f.events, f.count = append(f.events, encoded...), f.count+1
+	if len(f.events) >= f.blockSize {
 		return f.Flush(w)
 	}
 	return nil

@@ -2,6 +2,7 @@
 package ssl
 
 import (
+	"cmp"
 	"crypto/tls"
 	"slices"
 	"strings"
@@ -42,9 +43,7 @@ func (c *Common) Prepare(plugin.Env) error {
 		version := tlsconf.Version(tls.VersionTLS10 + i)
 		hasSuites := version == tls.VersionTLS13 && hasNewSuites || version < tls.VersionTLS13 && hasOldSuites
 		if hasSuites && chosen(name, c.IncludeProtocols, c.ExcludeProtocols, version >= tls.VersionTLS12) {
-			if c.highest = version; c.lowest == 0 {
-				c.lowest = version
-			}
+			c.lowest, c.highest = cmp.Or(c.lowest, version), version
 		}
 	}
 	if c.highest == 0 {

@@ -15,7 +15,12 @@ type Compression bool
 
 // UnmarshalText reads the name, in any case.
 func (c *Compression) UnmarshalText(text []byte) error {
-	if *c = Compression(strings.EqualFold(string(text), "deflate")); !bool(*c) && !strings.EqualFold(string(text), "none") {
+	switch strings.ToLower(string(text)) {
+	case "deflate":
+		*c = true
+	case "none":
+		*c = false
+	default:
 		return fmt.Errorf("%q is neither none nor deflate", text)
 	}
 	return nil

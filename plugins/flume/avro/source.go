@@ -160,7 +160,8 @@ func (c *connection) exchange(first bool) error {
 func (c *connection) produce(b *event.Batch, pass func()) {
 	b.Tag = c.config.Tag
 	for headers, body := range c.call.Events(b) {
-		if flume.NoteCopy(flume.Add(b, body, headers), len(headers)); len(b.Events) >= plugin.EventsPerPass {
+		flume.NoteCopy(flume.Add(b, body, headers), len(headers))
+		if len(b.Events) >= plugin.EventsPerPass {
 			pass()
 		}
 	}

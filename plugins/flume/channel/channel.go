@@ -119,7 +119,8 @@ type SpillableConfig struct {
 
 // NewSpillable returns a file channel with the capacity of both parts.
 func NewSpillable(env plugin.Env, c SpillableConfig) (plugin.BufferedOutput, error) {
-	if c.Capacity = max(c.MemoryCapacity, 0) + max(c.OverflowCapacity, 0); c.Capacity < 1 {
+	c.Capacity = max(c.MemoryCapacity, 0) + max(c.OverflowCapacity, 0)
+	if c.Capacity < 1 {
 		return nil, plugin.Invalid("memoryCapacity", "it or overflowCapacity must be at least 1")
 	}
 	return NewFile(env, c.FileConfig)

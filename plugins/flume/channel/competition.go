@@ -52,10 +52,12 @@ func (c *competition) Dispatch(ctx context.Context, write func(plugin.Store) err
 	for len(tried) < len(c.groups) {
 		g := c.claim(tried)
 		err = g.write(write, stopped)
-		if tried = append(tried, g); !settled(err) && len(tried) < len(c.groups) {
+		tried = append(tried, g)
+		if !settled(err) && len(tried) < len(c.groups) {
 			c.log.Warn("a sink failed, so another takes its events", "sink", g.String(), "error", err)
 		}
-		if c.release(g, settled(err)); settled(err) || stopped() {
+		c.release(g, settled(err))
+		if settled(err) || stopped() {
 			break
 		}
 	}
@@ -66,7 +68,7 @@ func (c *competition) Dispatch(ctx context.Context, write func(plugin.Store) err
 func (c *competition) claim(tried []*group) *group {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for ; ; c.freed.Wait() {
+	for {
 		now := time.Now()
 		untried := func(g *group) bool { return !slices.Contains(tried, g) }
 		fit := func(g *group) bool { return untried(g) && !now.Before(g.restUntil) }
@@ -79,13 +81,15 @@ func (c *competition) claim(tried []*group) *group {
 			rotate(c.groups[i:], 1)
 			return g
 		}
+		c.freed.Wait()
 	}
 }
 
 func (c *competition) release(g *group, worked bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if g.busy, g.restUntil = false, (time.Time{}); !worked {
+	g.busy, g.restUntil = false, time.Time{}
+	if !worked {
 		g.restUntil = time.Now().Add(groupRest)
 	}
 	c.freed.Broadcast()

@@ -90,7 +90,8 @@ func newGroup(log *slog.Logger, c Group) *group {
 		g.longestRest = c.MaxPenalty.Duration()
 		return g
 	}
-	if g.arrange = shuffle; c.Selector == "round_robin" {
+	g.arrange = shuffle
+	if c.Selector == "round_robin" {
 		rotate(g.sinks, len(g.sinks)-1) // so that the first turn is the first sink's
 		g.arrange = func(sinks []*sink) { rotate(sinks, 1) }
 	}

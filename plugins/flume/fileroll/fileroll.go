@@ -129,7 +129,8 @@ func (s *sink) begin() error {
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("cannot begin a file in sink.directory: %w", err)
 		}
-		if s.number++; err == nil {
+		s.number++
+		if err == nil {
 			s.file = file
 			return nil
 		}

@@ -17,7 +17,8 @@ var errNull = unfit{errors.New("the request, or an event in it, is empty or null
 // readEvents calls add for each event in an array of objects with headers and a body. Without a batch it only checks the text.
 func readEvents(text []byte, b *event.Batch, add func(headers event.Record, body []byte)) error {
 	r := reader{text: text, batch: b}
-	if r.skipBlanks(); r.at == len(text) || r.takeNull() {
+	r.skipBlanks()
+	if r.at == len(text) || r.takeNull() {
 		return errNull
 	}
 	for more := r.open('[', ']', "an array of events"); more; more = r.next(']') {
@@ -28,7 +29,8 @@ func readEvents(text []byte, b *event.Batch, add func(headers event.Record, body
 			add(headers, body)
 		}
 	}
-	if r.skipBlanks(); r.at < len(text) {
+	r.skipBlanks()
+	if r.at < len(text) {
 		r.fail("the end")
 	}
 	return r.err
@@ -55,7 +57,8 @@ func (r *reader) event() (headers event.Record, body []byte) {
 	for more := r.open('{', '}', "an object with headers and body"); more; more = r.next('}') {
 		r.naming = true
 		name := r.name()
-		switch r.naming = false; {
+		r.naming = false
+		switch {
 		case r.takeNull():
 		case string(name) == "body":
 			body = r.scalar()
@@ -71,7 +74,8 @@ func (r *reader) event() (headers event.Record, body []byte) {
 func (r *reader) headers() (headers event.Record) {
 	count := 0
 	for more := r.open('{', '}', "an object of headers"); more; more = r.next('}') {
-		if count++; count > httpserver.MaxHeaders {
+		count++
+		if count > httpserver.MaxHeaders {
 			r.fail(fmt.Sprint("at most ", httpserver.MaxHeaders, " headers"))
 		}
 		if name := r.name(); !r.takeNull() {
@@ -153,7 +157,8 @@ func (r *reader) scalar() []byte {
 		return r.quoted(quote)
 	}
 	word := r.word()
-	if r.at += len(word); len(word) == 0 {
+	r.at += len(word)
+	if len(word) == 0 {
 		r.fail("a string")
 	}
 	return word
@@ -172,7 +177,8 @@ func (r *reader) quoted(quote byte) []byte {
 		}
 		plain := bytes.IndexByte(r.text[at:end], '\\')
 		if plain < 0 {
-			if r.at = end + 1; escaped {
+			r.at = end + 1
+			if escaped {
 				return r.unescape(r.text[start:end])
 			}
 			return r.text[start:end]
@@ -203,7 +209,8 @@ func (r *reader) unescape(text []byte) []byte {
 		dst, text = append(dst, text[:plain]...), text[plain+size:]
 		if utf16.IsSurrogate(c) {
 			low, size := escape(text)
-			if c = utf16.DecodeRune(c, low); c == utf8.RuneError {
+			c = utf16.DecodeRune(c, low)
+			if c == utf8.RuneError {
 				c, size = '?', 0 // as Java encodes half a pair
 			}
 			text = text[size:]

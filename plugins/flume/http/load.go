@@ -104,7 +104,8 @@ func charsetOf(contentType []byte) []byte {
 }
 
 func (c *connection) produce(b *event.Batch, pass func()) {
-	if b.Tag = c.config.Tag; c.config.Handler != jsonHandler {
+	b.Tag = c.config.Tag
+	if c.config.Handler != jsonHandler {
 		if e := flume.Add(b, c.content, c.headers); c.config.Handler == typedBlobHandler {
 			flume.NoteCopy(e, len(c.headers))
 		}
@@ -114,7 +115,8 @@ func (c *connection) produce(b *event.Batch, pass func()) {
 		if a := b.Arena; !c.wide.IsUTF8() && len(body) > 0 {
 			body = a.Keep(append(append(a.Scratch(), c.mark...), flume.Recode(a, body, flume.UTF8, c.wide)...))
 		}
-		if flume.NoteCopy(flume.Add(b, body, headers), len(headers)); len(b.Events) >= plugin.EventsPerPass {
+		flume.NoteCopy(flume.Add(b, body, headers), len(headers))
+		if len(b.Events) >= plugin.EventsPerPass {
 			pass()
 		}
 	})

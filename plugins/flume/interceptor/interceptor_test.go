@@ -1,7 +1,9 @@
 package interceptor
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -145,4 +147,24 @@ func FuzzReplacement(f *testing.F) {
 			t.Errorf("%q, once quoted, reads as %q, %v", text, plain.String(), err)
 		}
 	})
+}
+
+func TestEventsOfOneBatchKeepTheirOwnHeaders(t *testing.T) {
+	other := event.Record{{Key: event.NewKey("id"), Value: event.String("8")}}
+	stamped := event.Record{{Key: flume.TimestampKey, Value: event.String("1000")}}
+	b := event.NewBatch()
+	for _, headers := range []event.Record{nil, shared, shared, other, stamped, nil} {
+		flume.Add(b, nil, headers)
+	}
+	build(t, "static\nkey timestamp\nvalue 5000").Filter(nil, b)
+	var got []string
+	for i := range b.Events {
+		got = append(got, fmt.Sprint(describe(&b.Events[i]), b.Events[i].Time.Sec))
+	}
+	want := []string{
+		"{timestamp=5000} 5", "{id=7, timestamp=5000} 5", "{id=7, timestamp=5000} 5", "{id=8, timestamp=5000} 5", "{timestamp=1000} 1", "{timestamp=5000} 5",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
 }

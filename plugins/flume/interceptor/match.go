@@ -51,7 +51,8 @@ func eachMatch(re *regex.Java, text []byte, caps []int, visit func(caps []int)) 
 			return err
 		}
 		visit(caps)
-		if from = caps[1]; caps[0] == from {
+		from = caps[1]
+		if caps[0] == from {
 			_, size := utf8.DecodeRune(text[from:])
 			from += max(size, 1)
 		}

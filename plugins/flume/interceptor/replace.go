@@ -53,7 +53,8 @@ func parseReplacement(text string, groups []string) (pieces []piece, err error) 
 func cutGroup(text string, groups []string) (group int, rest string, err error) {
 	if name, ok := strings.CutPrefix(text, "{"); ok {
 		name, rest, ok = strings.Cut(name, "}")
-		if group = slices.Index(groups, name); !ok || group < 1 {
+		group = slices.Index(groups, name)
+		if !ok || group < 1 {
 			return 0, "", fmt.Errorf("the pattern has no group named %q", name)
 		}
 		return group, rest, nil
@@ -111,7 +112,8 @@ func (r *replacer) replace(e *event.Event) error {
 		}
 		out, copied, matched = append(out, body[copied:caps[0]]...), caps[1], true
 		for _, p := range r.pieces {
-			if out = append(out, p.text...); p.group != noGroup && caps[2*p.group] >= 0 {
+			out = append(out, p.text...)
+			if p.group != noGroup && caps[2*p.group] >= 0 {
 				out = append(out, body[caps[2*p.group]:caps[2*p.group+1]]...)
 			}
 		}

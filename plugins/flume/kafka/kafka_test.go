@@ -80,7 +80,7 @@ func TestSourceHeaders(t *testing.T) {
 	own := event.Record{{Key: event.NewKey("timestamp"), Value: event.String("7")}, {Key: event.NewKey("key"), Value: event.String("old")}}
 	records := []*kafka.Record{{Topic: "t", Offset: 4, Key: []byte("new"), Value: avro.AppendEvent(nil, b.Arena, own, []byte("x")), Timestamp: time.UnixMilli(9)}, {Topic: "t", Offset: 5, Value: []byte("\x7f")}}
 	in.Decode(b, records)
-	if got := plugintest.Copy(&b.Events[0]).Record; got != `{"message":"x","headers":{"timestamp":"7","key":"new","topic":"t","partition":"0","offset":"4"}}` {
+	if got := plugintest.Copy(&b.Events[0]).Record; got != `{"message":"x","headers":{"timestamp":"7","key":"new","topic":"t","partition":"0","offset":"4"},"buckets":8}` {
 		t.Error(got)
 	}
 	if got := fmt.Sprint(b.Events[1].Err()); !strings.Contains(got, "offset 5") || in.Group != "old" || in.Start != kafka.Latest {

@@ -62,14 +62,16 @@ func NewSource(env plugin.Env, c SourceConfig) (plugin.Input, error) {
 	for _, h := range c.Headers {
 		s.headerKeys = append(s.headerKeys, event.NewKey(h.Name))
 	}
-	if in.Decode = s.decode; c.Pattern != nil {
+	in.Decode = s.decode
+	if c.Pattern != nil {
 		in.Matches = func(topic string) bool {
 			matches, _ := c.Pattern.MatchWhole([]byte(topic)) // a name is too short to use up the matcher's budget
 			return matches
 		}
 		return in, nil
 	}
-	if in.Topics = c.Topics; len(in.Topics) == 0 {
+	in.Topics = c.Topics
+	if len(in.Topics) == 0 {
 		in.Topics = c.OldTopics
 	}
 	if len(in.Topics) == 0 {

@@ -98,7 +98,8 @@ func (c *connection) serve() error {
 			c.put(data[:whole])
 		}
 		rest := data[whole:]
-		if len(c.lines) > 0 || len(rest) >= c.maxBytes || c.Encoding.IsUTF8() && c.isTooLong(rest) {
+		restIsTooLong := len(rest) >= c.maxBytes || c.Encoding.IsUTF8() && c.isTooLong(rest)
+		if len(c.lines) > 0 || restIsTooLong {
 			c.env.CountDropped(1)
 			c.answer(c.encode(fmt.Sprintf("FAILED: Event exceeds the maximum length (%d chars, including newline)\n", c.MaxLine)))
 			return errTooLong
@@ -114,7 +115,8 @@ func (c *connection) isTooLong(line []byte) bool {
 
 // put emits lines and answers them. It leaves in c.lines those from the first that is too long.
 func (c *connection) put(lines []byte) {
-	if c.lines, c.taken = lines, 0; !c.Ack {
+	c.lines, c.taken = lines, 0
+	if !c.Ack {
 		c.stream.Emit(plugin.Ack{Source: plugin.Unrepeatable}, c.produceFunc)
 		return
 	}
@@ -131,14 +133,17 @@ func (c *connection) put(lines []byte) {
 }
 
 func (c *connection) produce(b *event.Batch, pass func()) {
-	for b.Tag = c.Tag; len(c.lines) > 0; c.taken++ {
+	b.Tag = c.Tag
+	for len(c.lines) > 0 {
 		end := c.newline.End(c.lines)
 		body := flume.Recode(b.Arena, c.lines[:end-len(c.newline)], c.Encoding, flume.UTF8)
 		if c.isTooLong(body) {
 			return
 		}
 		flume.Add(b, body, nil)
-		if c.lines = c.lines[end:]; len(b.Events) >= plugin.EventsPerPass {
+		c.taken++
+		c.lines = c.lines[end:]
+		if len(b.Events) >= plugin.EventsPerPass {
 			pass()
 		}
 	}

@@ -64,7 +64,8 @@ func NewReplicating(env plugin.Env, c ReplicatingConfig) (plugin.Output, error) 
 	}
 	all := make(choice, len(c.Channels))
 	for i, name := range c.Channels {
-		if all[i] = required; slices.Contains(c.Optional, name) {
+		all[i] = required
+		if slices.Contains(c.Optional, name) {
 			all[i] = optional
 		}
 	}
@@ -174,7 +175,8 @@ func (s *sorter) Output(f plugin.Flow, b *event.Batch) {
 	choices := (*scratch)[:0]
 	for i := range b.Events {
 		c := s.choose(&b.Events[i])
-		if choices = append(choices, c); slices.Max(c) == unwanted {
+		choices = append(choices, c)
+		if slices.Max(c) == unwanted {
 			b.Events[i].Drop()
 		}
 	}

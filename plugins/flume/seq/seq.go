@@ -45,7 +45,8 @@ func (s *source) Run(ctx context.Context, out plugin.Emitter) {
 }
 
 func (s *source) produce(b *event.Batch, _ func()) {
-	for b.Tag = s.tag; s.next < s.total && len(b.Events) < plugin.EventsPerPass; s.next++ {
+	b.Tag = s.tag
+	for ; s.next < s.total && len(b.Events) < plugin.EventsPerPass; s.next++ {
 		flume.Add(b, flume.Number(b.Arena, s.next).Bytes(), nil)
 	}
 }

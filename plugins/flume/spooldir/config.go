@@ -50,7 +50,8 @@ type Config struct {
 func (c *Config) Prepare(plugin.Env) error {
 	var errs []error
 	oneOf := func(param string, word *string, choices ...string) {
-		if *word = strings.ToLower(*word); !slices.Contains(choices, *word) {
+		*word = strings.ToLower(*word)
+		if !slices.Contains(choices, *word) {
 			errs = append(errs, &plugin.ParamError{Param: param, Err: fmt.Errorf("%q is not one of %s", *word, strings.Join(choices, ", "))})
 		}
 	}

@@ -62,7 +62,8 @@ func (s *source) deserializerFor(ctx context.Context, from io.ReaderAt, size, of
 	case avroFormat:
 		d, err = newValues(from, size, s.SchemaType == "literal")
 	default:
-		if d, err = newLines(&s.Config, from, size); s.OnError != "fail" {
+		d, err = newLines(&s.Config, from, size)
+		if s.OnError != "fail" {
 			return d, err
 		}
 	}

@@ -13,9 +13,10 @@ func (s *source) Audit() []plugin.Finding {
 	}
 	for _, f := range s.list() {
 		file, err := os.Open(s.path(f))
-		if file.Close(); err != nil {
+		if err != nil {
 			return []plugin.Finding{plugin.Unreadable("spoolDir", err)}
 		}
+		file.Close()
 	}
 	return nil
 }

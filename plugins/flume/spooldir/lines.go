@@ -116,7 +116,8 @@ func prefix(text []byte, n int) (size int) {
 	}
 	for size < len(text) {
 		r, width := utf8.DecodeRune(text[size:])
-		if size, n = size+width, n-utf16.RuneLen(r); n <= 0 {
+		size, n = size+width, n-utf16.RuneLen(r)
+		if n <= 0 {
 			return size
 		}
 	}

@@ -44,7 +44,8 @@ func (s *source) settle() {
 		if r.failed {
 			continue
 		}
-		if r.safe = r.offset; r.safe < r.size && time.Since(saved) >= saveEvery {
+		r.safe = r.offset
+		if r.safe < r.size && time.Since(saved) >= saveEvery {
 			s.save(r.reading)
 			saved = time.Now()
 		}

@@ -119,7 +119,9 @@ func (s *source) round(ctx context.Context, stream plugin.Stream) (finished bool
 		if s.Order == "youngest" && time.Since(listed) > stale {
 			return false
 		}
-		if pause(ctx, min(time.Until(time.Unix(0, f.modified)), time.Until(listed))+quiet); ctx.Err() != nil {
+		unchangedFor := max(time.Since(time.Unix(0, f.modified)), time.Since(listed)) // a file's time may lie in the future
+		pause(ctx, quiet-unchangedFor)
+		if ctx.Err() != nil {
 			break
 		}
 		if err := s.read(ctx, stream, f); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errChanged) {
@@ -171,7 +173,7 @@ func (s *source) emit(ctx context.Context, stream plugin.Stream, r *reading, d d
 	end := &receipt{reading: r}
 	defer func() { s.unsettled <- end }()
 	headers := s.headers(r.file, d)
-	for offset := r.safe; !end.complete && ctx.Err() == nil; end.complete = offset >= r.size {
+	for offset := r.safe; !end.complete && ctx.Err() == nil; {
 		blk := newBlock()
 		var err error
 		if offset, err = d.read(blk, offset); err != nil {
@@ -182,16 +184,19 @@ func (s *source) emit(ctx context.Context, stream plugin.Stream, r *reading, d d
 			return nil
 		}
 		s.unsettled <- sent
-		stream.Go(plugin.Ack{Source: plugin.Rereadable, Done: func(err error) { sent.result <- err }}, func(b *event.Batch, pass func()) {
+		ack := plugin.Ack{Source: plugin.Rereadable, Done: func(err error) { sent.result <- err }}
+		stream.Go(ack, func(b *event.Batch, pass func()) {
 			defer blk.recycle()
 			b.Tag = s.Tag
 			d.split(b, blk, func(body []byte) {
-				if flume.Add(b, body, headers); len(b.Events) >= plugin.EventsPerPass {
+				flume.Add(b, body, headers)
+				if len(b.Events) >= plugin.EventsPerPass {
 					pass()
 				}
 			})
 			pass()
 		})
+		end.complete = offset >= r.size
 	}
 	return nil
 }

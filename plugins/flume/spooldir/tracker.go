@@ -41,7 +41,8 @@ func (t *tracker) load() (f file, offset int64, err error) {
 	meta, offset, saved, err := readTracker(t.path())
 	if errors.Is(err, fs.ErrNotExist) {
 		return f, 0, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return f, 0, fmt.Errorf("%s: %w", t.path(), err)
 	}
 	name, err := filepath.Rel(t.spoolDir, meta[pathKey])
@@ -54,8 +55,11 @@ func (t *tracker) load() (f file, offset int64, err error) {
 		return f, 0, nil
 	}
 	f = file{name, identify(info)}
-	noted, ours := meta[identityKey]
-	if ours && noted != fmt.Sprint(f.identity) || !ours && f.modified > saved.modified || offset > f.size {
+	changed := f.modified > saved.modified // all that a position of Flume's can tell
+	if noted, ours := meta[identityKey]; ours {
+		changed = noted != fmt.Sprint(f.identity)
+	}
+	if changed || offset > f.size {
 		return f, 0, nil
 	}
 	return f, offset, nil

@@ -35,7 +35,8 @@ func (m *matcher) parse(a *event.Arena, text []byte, keep Fields) (headers event
 	const mostDigits = 3
 	end := 1 + digits(text[1:])
 	headers = a.Record(mostHeaders)
-	if text[0] != '<' || end == 1 || end > 1+mostDigits || end == len(text) || text[end] != '>' {
+	hasPriority := text[0] == '<' && 1 < end && end <= 1+mostDigits && end < len(text) && text[end] == '>'
+	if !hasPriority {
 		return m.withLevels(a, headers, 0), nil
 	}
 	priority, _ := flume.ParseLong(text[1:end])
@@ -51,7 +52,8 @@ func (m *matcher) parse(a *event.Arena, text []byte, keep Fields) (headers event
 	if millis, ok := m.millis(a, p.timestamp); ok {
 		headers = headers.Add(a, flume.TimestampKey, flume.Number(a, millis))
 	}
-	if body = p.body(a, keep); keep.all || len(body) == 0 {
+	body = p.body(a, keep)
+	if keep.all || len(body) == 0 {
 		body = text
 	}
 	return headers, body

@@ -34,7 +34,8 @@ func (s *scanner) parse(a *event.Arena, raw []byte, keep Fields) (headers event.
 	priority, isNumber := flume.ParseLong(p.priority)
 	millis, hasTime := s.takeTime(a, &p)
 	var hasHost bool
-	if p.hostname, p.rest, hasHost = bytes.Cut(p.rest, []byte(" ")); !isNumber || !hasTime || !hasHost {
+	p.hostname, p.rest, hasHost = bytes.Cut(p.rest, []byte(" "))
+	if !isNumber || !hasTime || !hasHost {
 		return nil, nil
 	}
 	headers = with(a, a.Record(mostHeaders), s.version, p.version)

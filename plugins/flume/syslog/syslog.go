@@ -38,8 +38,11 @@ type Fields struct {
 func (f *Fields) UnmarshalText(text []byte) error {
 	words := strings.ToLower(string(text))
 	*f = Fields{
-		words == "all" || words == "true", strings.Contains(words, "priority"), strings.Contains(words, "version"),
-		strings.Contains(words, "timestamp"), strings.Contains(words, "hostname"),
+		all:       words == "all" || words == "true",
+		priority:  strings.Contains(words, "priority"),
+		version:   strings.Contains(words, "version"),
+		timestamp: strings.Contains(words, "timestamp"),
+		hostname:  strings.Contains(words, "hostname"),
 	}
 	return nil
 }

@@ -131,7 +131,8 @@ func (s *source) consumerIn(g *group, path string) follow.Consumer {
 				headers = shared.Clone(b.Arena).Set(b.Arena, s.offsetKey, flume.Number(b.Arena, c.Offset))
 				c.Offset += int64(len(line))
 			}
-			if flume.Add(b, chomp(line), headers); len(b.Events) >= plugin.EventsPerPass {
+			flume.Add(b, chomp(line), headers)
+			if len(b.Events) >= plugin.EventsPerPass {
 				pass()
 			}
 		}

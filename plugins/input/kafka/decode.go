@@ -125,7 +125,8 @@ func (d *Decoding) tag(a *event.Arena, middle []byte) string {
 	if d.Prefix != "" {
 		tag = append(append(tag, d.Prefix...), '.')
 	}
-	if tag = append(tag, middle...); d.Suffix != "" {
+	tag = append(tag, middle...)
+	if d.Suffix != "" {
 		tag = append(append(tag, '.'), d.Suffix...)
 	}
 	defer a.Discard(tag)
@@ -150,7 +151,8 @@ func (d *Decoding) complete(b *event.Batch, e *event.Event, r *kafka.Record) err
 	if err != nil {
 		return err
 	}
-	if e.Time = t; d.KeyField != nil {
+	e.Time = t
+	if d.KeyField != nil {
 		e.Set(*d.KeyField, textOrNil(r.Key))
 	}
 	if d.addHeaders {

@@ -64,7 +64,8 @@ func NewGroup(env plugin.Env, c GroupConfig) (plugin.Input, error) {
 	in := c.consumer(env)
 	in.Group, in.SessionTimeout, in.MetadataAge = c.Group, c.SessionTimeout, c.RefreshTopics
 	in.CommitInterval, in.CommitThreshold = c.CommitInterval, c.CommitThreshold
-	if in.Start = kafka.Latest; c.FromBeginning {
+	in.Start = kafka.Latest
+	if c.FromBeginning {
 		in.Start = kafka.Earliest
 	}
 	if c.Group == "" {

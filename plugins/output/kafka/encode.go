@@ -154,7 +154,8 @@ func (enc *encoder) appendValue(w *plugin.Encoder, e *event.Event, r event.Recor
 func (enc *encoder) appendScalar(w *plugin.Encoder, e *event.Event, v event.Value) error {
 	switch enc.valueFormat {
 	case "json":
-		if w.Bytes = v.AppendJSON(w.Bytes, e.Arena()); !enc.bare {
+		w.Bytes = v.AppendJSON(w.Bytes, e.Arena())
+		if !enc.bare {
 			w.Bytes = append(w.Bytes, '\n')
 		}
 	case "msgpack":

@@ -102,11 +102,12 @@ func newOutput(env plugin.Env, c *Common, buffer plugin.Buffering) (*output, err
 	o.producer.Judge, o.producer.Detour = o.judge, o.detour
 	errs := []error{err, blame("idempotent", o.producer.Check())}
 	if c.Topic != "" {
-		if o.topic = placeholder.Compile(c.Topic, &o.buffer, placeholder.Text); o.topic.IsConstant() {
-			errs = append(errs, blame("topic", cmp.Or(o.topic.CheckFilled(), kafka.CheckTopic(c.Topic))))
-		} else {
-			errs = append(errs, blame("topic", o.topic.CheckFilled()))
+		o.topic = placeholder.Compile(c.Topic, &o.buffer, placeholder.Text)
+		err := o.topic.CheckFilled()
+		if err == nil && o.topic.IsConstant() {
+			err = kafka.CheckTopic(c.Topic)
 		}
+		errs = append(errs, blame("topic", err))
 	}
 	if c.DefaultTopic != "" && c.Topic == "" {
 		errs = append(errs, blame("default_topic", kafka.CheckTopic(c.DefaultTopic)))
@@ -180,7 +181,8 @@ func (o *output) drop(err error) error {
 
 // isException reports whether the gem would raise the given class for err.
 func isException(err error, class string) bool {
-	switch class = strings.TrimPrefix(class, "Kafka::"); class {
+	class = strings.TrimPrefix(class, "Kafka::")
+	switch class {
 	case "DeliveryFailed":
 		return !plugin.IsPermanent(err)
 	case "ConnectionError":
