@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -86,7 +87,7 @@ func compare(want, got map[string]string) error {
 		}
 	}
 	if len(diffs) > 0 {
-		return fmt.Errorf("%s", strings.Join(diffs, "\n"))
+		return errors.New(strings.Join(diffs, "\n"))
 	}
 	return nil
 }
