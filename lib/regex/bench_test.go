@@ -10,6 +10,12 @@ const (
 	nginxPattern   = `^(?<remote>[^ ]*) (?<host>[^ ]*) (?<user>[^ ]*) \[(?<time>[^\]]*)\] "(?<method>\S+)(?: +(?<path>[^\"]*?)(?: +\S*)?)?" (?<code>[^ ]*) (?<size>[^ ]*)(?: "(?<referer>[^\"]*)" "(?<agent>[^\"]*)"(?:\s+\"?(?<forwarded>[^\"]*)\"?)?)?$`
 	escapedPattern = `^(?<host>[^ ]*) [^ ]* (?<user>[^ ]*) \[(?<time>[^\]]*)\] "(?<request>(?:[^\"]|\\")*)" (?<code>\d+) (?<size>\d+) "(?<referer>(?:[^\"]|\\")*)" "(?<agent>(?:[^\"]|\\")*)"$`
 	appPattern     = `^(?<time>\d{4}-\d{2}-\d{2} \d{2}:\d{2}:\d{2}\.\d+)\s+(?<pid>\d+)\s+(?<level>[A-Z]+)\s+(?<module>\S+)\s+\[(?<request>[^\]]*)\]\s+(?<message>.*)$`
+
+	// As a grok pattern is, once written out.
+	piecesPattern = `(?<client>(?<!\d)(?:(?:[01]\d{0,2}|2(?:[0-4]\d?|5[0-5]?|[6-9])?|[3-9]\d?)\.?){4}(?!\d)|\b[a-z][-a-z\d]{0,62}) (?<user>[-.\w]+) [-.\w]+ ` +
+		`\[(?<time>(?:0[1-9]|[12]\d?|3[01]?)/\b(?:Apr|Aug|Dec|Feb|Jan(?:uary)?|Ju[nl])\b/\d\d(?:\d\d)?:(?:[01]\d?|2[0-3]?):[0-5]\d:[0-5]\d?(?:[.:]\d+)?(?!\d) [-+]?\d+)\] ` +
+		`"(?:(?<verb>\b\w+\b) (?<path>\S+)(?: HTTP/(?<version>(?<![-+.\d])[-+]?\d++(?:\.\d++)?+))?|(?<raw>.*?))" (?:-|(?<code>(?<![-+.\d])[-+]?\d++)) \d+ ` +
+		`(?<referrer>(?<!\\)"[^"\\]*+(?:\\.[^"\\]*+)*+")`
 )
 
 func (g *generator) word() string {
@@ -42,6 +48,9 @@ var workloads = []struct {
 	{"application", appPattern, (*generator).appLine, true},
 	{"greedy-dots", `^(?<a>.*) \[(?<b>.*)\] (?<c>.*)$`, (*generator).appLine, true},
 	{"lazy-dots", `^(?<a>.*?) \[(?<b>.*?)\] (?<c>.*?)$`, (*generator).appLine, true},
+	{"lazy-to-blanks", `^\s*(?<a>\S+)\s+(?<b>.*?)\s*$`, (*generator).appLine, true},
+	{"alternatives", `^(?<a>[^ ]+) (?<b>[^ ]+) \d+ (?<c>INFO|WARN|DEBUG) (?<d>.*)$`, (*generator).appLine, true},
+	{"small-pieces", piecesPattern, (*generator).accessLine, true},
 	{"look-around", `(?<![\w.])(?<pid>(?>\d+)) (?!TRACE)(?<level>\w+) .*?\[`, (*generator).appLine, true},
 	{"first-line", `^\d{4}-\d{2}-\d{2}`, (*generator).appLine, true},
 	{"path", `^\/healthz`, func(g *generator) string { return "/api/" + g.word() }, false},

@@ -14,65 +14,59 @@ type class struct {
 	scan scan
 	// wide says that some members take more than a byte.
 	wide bool
-	// What ends a run, in each of eight bytes: stop or otherStop, or perhaps a byte under below.
-	stop, otherStop, below uint64
+	stop uint64 // for scanToByte, in each of eight bytes
 	// members flags the bytes of a run. Those beyond ASCII are in it only if all such characters are.
 	members *byteTable
+	edges   edges // for scanEdges
 	set     syntax.Set
 }
 
 type scan uint8
 
 const (
-	scanTable   scan = iota // a byte at a time
+	scanNothing scan = iota // there is no run
+	scanTable               // a byte at a time
+	scanEdges               // eight bytes at a time
 	scanToByte              // all is in but stop
-	scanToStops             // all is in but stop, otherStop, and some control bytes or the blank
 	scanToEnd               // all is in
 	scanRunes               // characters beyond ASCII must be looked up
 )
 
 func newClass(set syntax.Set, known tables) class {
-	c := class{set: set}
-	members := leadBytes(set).and(byteRange(0, unicode.MaxASCII))
+	c := class{set: set, scan: scanRunes}
+	members := leadBytes(set).and(asciiBytes())
 	var last syntax.Range
 	if len(set) > 0 {
 		last = set[len(set)-1]
 	}
-	switch c.wide = last.Hi >= utf8.RuneSelf; {
+	c.wide = last.Hi >= utf8.RuneSelf
+	switch {
+	case !c.wide:
+		c.chooseScan(members)
 	case last.Lo <= utf8.RuneSelf && last.Hi == unicode.MaxRune:
 		members = members.or(highBytes())
-		c.chooseStops(members)
-	case c.wide:
-		c.scan = scanRunes
+		c.chooseScan(members)
 	}
 	c.members = known.of(members, byteSet{})
 	return c
 }
 
-// chooseStops picks a scan that takes many bytes at a time, if few enough end a run.
-func (c *class) chooseStops(members byteSet) {
-	var stops []uint64
-	for b := range utf8.RuneSelf {
-		if !members.has(b) {
-			stops = append(stops, uint64(b))
-		}
-	}
-	switch len(stops) {
-	case 0:
+func (c *class) chooseScan(members byteSet) {
+	var hasEdges bool
+	c.edges, hasEdges = edgesOf(members)
+	stops := byteRange(0, 0xff).without(members)
+	// Runs of blanks are short and alike from line to line, so the processor foresees where they end.
+	onlyBlanks := members.without(byteRange(0, ' ')) == byteSet{}
+	switch {
+	case stops.count() == 0:
 		c.scan = scanToEnd
-		return
-	case 1:
-		c.scan, c.stop = scanToByte, lowBits*stops[0]
-		return
+	case stops.count() == 1:
+		c.scan, c.stop = scanToByte, lowBits*uint64(stops.least())
+	case hasEdges && !onlyBlanks:
+		c.scan = scanEdges
+	default:
+		c.scan = scanTable
 	}
-	low, two := stops[:len(stops)-2], stops[len(stops)-2:]
-	if len(low) > 0 {
-		if low[len(low)-1] > ' ' {
-			return
-		}
-		c.below = lowBits * (low[len(low)-1] + 1)
-	}
-	c.scan, c.stop, c.otherStop = scanToStops, lowBits*two[0], lowBits*two[1]
 }
 
 // size returns the length of the character at pos if it is a member, else 0.
@@ -89,6 +83,22 @@ func (c *class) size(text []byte, pos int) int {
 	return 0
 }
 
+// startsAt reports whether the character at pos is a member.
+func (c *class) startsAt(text []byte, pos int) bool {
+	if pos < len(text) && text[pos] < utf8.RuneSelf {
+		return c.members[text[pos]] != 0
+	}
+	return c.size(text, pos) > 0
+}
+
+// endsAt reports whether the character before pos is a member.
+func (c *class) endsAt(text []byte, pos int) bool {
+	if pos > 0 && text[pos-1] < utf8.RuneSelf {
+		return c.members[text[pos-1]] != 0
+	}
+	return pos > 0 && c.size(text, stepBack(text, pos, 1)) > 0
+}
+
 // skip returns the end of the run of members that starts at pos.
 func (c *class) skip(text []byte, pos int) int {
 	switch c.scan {
@@ -98,18 +108,11 @@ func (c *class) skip(text []byte, pos int) int {
 		return skipTo(text, pos, byte(c.stop))
 	case scanRunes:
 		return c.skipAtMost(text, pos, len(text))
-	case scanToStops:
-		for pos+wordSize <= len(text) {
-			w := load(text, pos)
-			stops := zeroBytes(w^c.stop) | zeroBytes(w^c.otherStop) | (w-c.below)&^w&highBits
-			if stops == 0 {
-				pos += wordSize
-				continue
+	case scanEdges:
+		for ; pos+wordSize <= len(text); pos += wordSize {
+			if stops := c.edges.stops(load(text, pos)); stops != 0 {
+				return pos + bits.TrailingZeros64(stops)/8
 			}
-			if pos += bits.TrailingZeros64(stops) / 8; c.members[text[pos]] == 0 {
-				return pos
-			}
-			pos++
 		}
 	}
 	return c.members.skip(text, pos)

@@ -99,6 +99,9 @@ func (c *compiler) node(n *syntax.Node, next *inst) *inst {
 	case syntax.OpCapture:
 		return c.capture(n, next)
 	case syntax.OpAssert:
+		if n.Assertion == syntax.SearchStart {
+			return &inst{op: opSearchStart, next: next}
+		}
 		return &inst{op: opAssert, assertion: n.Assertion, class: newClass(n.Set, c.tables), next: next}
 	case syntax.OpAhead, syntax.OpBehind:
 		return c.lookAround(n, next)
@@ -115,7 +118,7 @@ func (c *compiler) node(n *syntax.Node, next *inst) *inst {
 		}
 		return c.node(c.tree.Groups[n.Group], next)
 	case syntax.OpKeep:
-		return &inst{op: opOpen, slot: 0, undo: true, next: next}
+		return reopen(0, next)
 	}
 	panic("regex: unknown kind of node")
 }
@@ -193,13 +196,20 @@ func (c *compiler) capture(n *syntax.Node, next *inst) *inst {
 		// The group may be entered again before it closes, so its start is kept apart.
 		start := c.newSlot()
 		end := &inst{op: opCapture, slot: start, closeSlot: slot, next: next}
-		return &inst{op: opOpen, slot: start, undo: true, next: c.node(n.Subs[0], end)}
-	}
-	if c.optional {
-		c.prog.optional = min(c.prog.optional, int(slot))
+		return reopen(start, c.node(n.Subs[0], end))
 	}
 	c.open = append(slices.Clip(c.open), n.Group)
-	return &inst{op: opOpen, slot: slot, undo: c.optional, next: c.node(n.Subs[0], &inst{op: opClose, slot: slot + 1, next: next})}
+	body := c.node(n.Subs[0], &inst{op: opClose, slot: slot + 1, next: next})
+	if !c.optional {
+		return &inst{op: opOpen, slot: slot, next: body}
+	}
+	c.prog.optional = min(c.prog.optional, int(slot))
+	return reopen(slot, body)
+}
+
+// reopen is an opOpen that a failure undoes.
+func reopen(slot int32, next *inst) *inst {
+	return &inst{op: opSave, slot: slot, next: &inst{op: opOpen, slot: slot, next: next}}
 }
 
 func (c *compiler) atomic(body *syntax.Node, next *inst) *inst {
@@ -215,6 +225,9 @@ func (c *compiler) atomic(body *syntax.Node, next *inst) *inst {
 }
 
 func (c *compiler) lookAround(n *syntax.Node, next *inst) *inst {
+	if only := n.Subs[0]; len(n.Subs) == 1 && only.Op == syntax.OpChar {
+		return &inst{op: opPeek, class: newClass(only.Set, c.tables), behind: n.Op == syntax.OpBehind, negated: n.Negated, next: next}
+	}
 	in, end := &inst{op: opLook, alt: next}, &inst{op: opRewind, next: next}
 	if n.Negated {
 		in.op, end, c.optional = opNotLook, &inst{op: opReject}, true

@@ -52,7 +52,7 @@ func (c *compiler) loop(body *syntax.Node, lazy bool, exit *inst) (head, round *
 		outer, slot := c.loopSlot, c.newSlot()
 		c.loopSlot = slot
 		end := &inst{op: opIfMoved, slot: slot, next: head, alt: exit}
-		round = &inst{op: opOpen, slot: slot, undo: true, next: c.node(body, end)}
+		round = reopen(slot, c.node(body, end))
 		c.loopSlot = outer
 	} else {
 		round = c.node(body, head)
@@ -79,8 +79,9 @@ func (c *compiler) span(op opcode, n *syntax.Node, next *inst) *inst {
 	if in.class.wide {
 		ahead = max(n.Min-1, 0)
 	}
-	if in.min, in.max = int32(n.Min-ahead), int32(n.Max); n.Max != syntax.Unbounded {
-		in.max -= int32(ahead)
+	in.min, in.max = int32(n.Min-ahead), unbounded
+	if n.Max != syntax.Unbounded {
+		in.max = int32(n.Max - ahead)
 	}
 	if n.Min == n.Max {
 		in.op = opField

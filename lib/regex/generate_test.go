@@ -41,6 +41,18 @@ func (g *generator) pattern() (string, Flags) {
 	return g.alternatives(g.IntN(4), true), flags
 }
 
+// row returns a pattern in the style of log formats, which is what most of the program's shortcuts are for.
+func (g *generator) row() string {
+	var pattern strings.Builder
+	pattern.WriteString(g.pick("", "^"))
+	for range 1 + g.IntN(4) {
+		run := g.pick(".", ".", `[\s\S]`, `\S`, `\w`, `\d`, "[a-c]", "[a-c1]", "[^ ]", `[^"-]`, "[a ]") + g.pick("*", "+", "*?", "+?", "{1,3}", "{,9}")
+		fmt.Fprintf(&pattern, g.pick("(%s)", "(%s)", "%s", "(%s)?"), run)
+		pattern.WriteString(g.pick("", " ", " +", `\s+`, `\s*`, " -", `\s+1`, "(?i: b)", "(?= a)", `(?!\d)`, `(?<!\s)`, "(?: 1)?", `\b`, "$"))
+	}
+	return pattern.String() + g.pick("", "$")
+}
+
 func (g *generator) alternatives(depth int, mayCapture bool) string {
 	var pattern strings.Builder
 	for {

@@ -2,8 +2,6 @@ package regex
 
 import (
 	"slices"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/runnel-log/runnel/lib/regex/syntax"
 )
@@ -14,43 +12,101 @@ func optimize(p *program, known tables, anchored bool) {
 	p.number()
 	first := firstBytes(p)
 	for _, in := range p.insts {
-		switch in.op {
-		case opSplit, opLoop:
-			in.ways, in.word = known.of(first[in.next.id], first[in.alt.id]), in.next.leadingWord()
-		case opSpan:
-			if leadBytes(in.class.set).and(first[in.next.id]) == (byteSet{}) || in.next.pastCaptures().op == opMatch {
-				in.op = opField // nothing could take what it gave back, or would ask for it
-				break
-			}
-			in.ways = known.of(first[in.next.id], byteSet{})
-		}
+		in.settleChoice(first, known)
 	}
 	for _, in := range p.insts {
-		switch in.op {
-		case opLoop:
-			if in.class = newClass(forcedChars(in), known); len(in.class.set) == 0 {
-				in.op = opSplit
-			}
-		case opField, opSpan:
-			in.absorbFollowers()
-			in.mark, in.markAt = in.word.rarest()
-		}
-	}
-	for _, in := range p.insts {
-		if field := in.next; in.op == opOpen && (field.op == opField || field.op == opSpan) && field.slot == noSlot {
-			slot, undo := in.slot, in.undo
-			*in = *field
-			in.slot, in.undo = slot, undo
+		if in.op == opLoop {
+			in.findShortcut(first, known)
 		}
 	}
 	if p.entry.op == opAssert && p.entry.assertion == syntax.LineStart && anchored {
 		p.entry = p.entry.next // it is tried nowhere else
 	}
+	p.lead = p.entry.leadingWord()
+	joinFields(p, known)
 	p.number()
+	p.straight = !slices.ContainsFunc(p.insts, (*inst).needsMachine)
+}
+
+// settleChoice notes at which bytes each outcome of a choice may succeed.
+func (in *inst) settleChoice(first []byteSet, known tables) {
+	switch in.op {
+	case opSplit, opLoop:
+		in.ways, in.word = known.of(first[in.next.id], first[in.alt.id]), in.next.leadingWord()
+	case opSpan:
+		if leadBytes(in.class.set).and(first[in.next.id]) == (byteSet{}) || in.next.pastCaptures().op == opMatch {
+			in.op = opField // nothing could take what it gave back, or would ask for it
+		} else {
+			in.ways = known.of(first[in.next.id], byteSet{})
+		}
+	}
+}
+
+// joinFields makes one instruction of each row of: open a group, take a run, close a group, take a word.
+// Any of the four may be missing.
+func joinFields(p *program, known tables) {
+	joined := make([]inst, len(p.insts))
+	for i, in := range p.insts {
+		joined[i] = *in
+		switch in.op {
+		case opOpen, opField, opSpan, opClose, opWord:
+			joined[i] = fieldAt(in, known)
+		}
+	}
+	for i, in := range p.insts {
+		*in = joined[i]
+	}
+}
+
+// fieldAt returns the opField or opSpan for the row that starts with in.
+func fieldAt(in *inst, known tables) inst {
+	slot := int32(noSlot)
+	if in.op == opOpen {
+		slot, in = in.slot, in.next
+	}
+	field := inst{op: opField, closeSlot: noSlot}
+	if in.op == opField || in.op == opSpan {
+		field, in = *in, in.next
+	}
+	if in.op == opClose {
+		field.closeSlot, in = in.slot, in.next
+	}
+	field.slot, field.next, field.quick = slot, in, field.quickScan()
+	if in.op == opWord {
+		field.word, field.next = in.word, in.next
+	}
+	if field.op == opSpan {
+		field.mark, field.markAt = field.word.rarest()
+	} else if field.word.size <= 1 {
+		field.addGate(in, known)
+	}
+	return field
+}
+
+// quickScan chooses how [advance] finds the end of a run. With scanRunes or scanToEnd, it leaves that to skipRun.
+func (in *inst) quickScan() scan {
+	if in.max != unbounded && (in.class.wide || in.class.scan == scanTable) {
+		return scanRunes
+	}
+	return in.class.scan
+}
+
+// addGate lets an opField do the work of the instruction that follows it, if that is to test one byte.
+func (in *inst) addGate(follower *inst, known tables) {
+	passes := anything()
+	switch c := &follower.class; {
+	case follower.op == opWord:
+		passes = in.word.bytesAt(0)
+	case follower.op == opAssert && follower.assertion == syntax.LineEnd:
+		passes, in.next = oneByte(endOfText).or(oneByte('\n')), follower.next
+	case follower.op == opField && c.scan == scanTable && follower.min == 1 && follower.max == unbounded && follower.next.op != opClose:
+		passes, in.next, in.gap = leadBytes(c.set), follower.next, true
+	}
+	in.gate = known.of(passes, byteSet{})
 }
 
 func (in *inst) pastCaptures() *inst {
-	for in.op == opOpen || in.op == opClose {
+	for in.op == opSave || in.op == opOpen || in.op == opClose {
 		in = in.next
 	}
 	return in
@@ -124,65 +180,17 @@ func (in *inst) firstBytes(first []byteSet) byteSet {
 			return first[in.next.id].and(oneByte(endOfText).or(oneByte('\n')))
 		}
 		return first[in.next.id]
-	case opOpen, opClose, opCapture, opAtomic, opMemo:
+	case opPeek:
+		switch {
+		case in.behind:
+			return first[in.next.id]
+		case in.negated:
+			return first[in.next.id].without(leadBytes(in.class.set).and(asciiBytes()))
+		}
+		return first[in.next.id].and(leadBytes(in.class.set))
+	case opSave, opOpen, opClose, opCapture, opSearchStart, opAtomic, opMemo:
 		return first[in.next.id]
 	}
 	// This includes the end of a barrier: to look past it would let a body try ways that it must not.
 	return anything()
-}
-
-// forcedChars returns the characters at which a loop can do only one thing: take the character and come round again.
-func forcedChars(loop *inst) syntax.Set {
-	taker := func(b int) *inst {
-		const farthest = 16
-		in := loop
-		for range farthest {
-			switch {
-			case in.op == opChar, in.op == opWord && in.word.size == 1:
-				if in.next == loop {
-					return in
-				}
-				return nil
-			case in != loop && in.op != opSplit:
-				return nil
-			case in.ways[b] == nextWay:
-				in = in.next
-			case in.ways[b] == altWay:
-				in = in.alt
-			default:
-				return nil
-			}
-		}
-		return nil
-	}
-	var set syntax.Set
-	add := func(lo, hi rune) {
-		if last := len(set) - 1; last >= 0 && set[last].Hi+1 == lo {
-			set[last].Hi = hi
-		} else {
-			set = append(set, syntax.Range{Lo: lo, Hi: hi})
-		}
-	}
-	for b := range utf8.RuneSelf {
-		if taker(b) != nil {
-			add(rune(b), rune(b))
-		}
-	}
-	for b := utf8.RuneSelf; b <= 0xff; b++ {
-		if in := taker(b); in == nil || in.op != opChar || in.class.members[b] == 0 {
-			return set
-		}
-	}
-	add(utf8.RuneSelf, unicode.MaxRune)
-	return set
-}
-
-// absorbFollowers lets an opField or an opSpan close its group and take the delimiter too.
-func (in *inst) absorbFollowers() {
-	if in.next.op == opClose {
-		in.closeSlot, in.next = in.next.slot, in.next.next
-	}
-	if in.next.op == opWord {
-		in.word, in.next = in.next.word, in.next.next
-	}
 }

@@ -213,6 +213,22 @@ func TestGeneratedPatternsMatchAsTheReference(t *testing.T) {
 	}
 }
 
+func TestRowsOfFieldsMatchAsTheReference(t *testing.T) {
+	const patterns, texts = 1000, 8
+	g, found := newGenerator(8), 0
+	for range patterns {
+		re := MustCompile(g.row(), 0)
+		for range texts {
+			if checkAgainstReference(t, re, g.text()+g.pick(" ", "  ", "abcabcabc ", "")+g.text(), 0) {
+				found++
+			}
+		}
+	}
+	if found < patterns*texts/4 {
+		t.Errorf("only %d texts matched, which tests too little", found)
+	}
+}
+
 func FuzzFind(f *testing.F) {
 	for _, e := range examples {
 		f.Add(e.pattern, uint8(0), e.text)

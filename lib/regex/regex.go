@@ -2,10 +2,10 @@
 //
 // Package syntax parses a pattern into a tree. The tree is compiled into a graph of
 // instructions, each of which knows the bytes that can come next, so that most
-// choices are settled by one look at the text. A backtracking machine runs the graph.
-// If it spends too many steps, the search starts over and remembers the positions that
-// failed, which takes linear time. Only where that is no help, as with back-references,
-// does a search end in [ErrBudget].
+// choices are settled by one look at the text. One loop runs all that is settled so, and
+// a backtracking machine the rest. If that spends too many steps, the search starts over and
+// remembers the positions that failed, which takes linear time. Only where that is no help,
+// as with back-references, does a search end in [ErrBudget].
 //
 // Text is UTF-8. A byte that is not counts as one character, U+FFFD.
 package regex

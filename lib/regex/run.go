@@ -2,113 +2,54 @@ package regex
 
 import (
 	"bytes"
-	"math/bits"
 	"slices"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/runnel-log/runnel/lib/regex/syntax"
 )
 
-// run attempts a match at start. An instruction that succeeds continues the loop; one that fails leaves the switch.
+// run attempts a match at start. It does what [advance] leaves to it: all that needs the stack.
+// An instruction that succeeds continues the loop; one that fails leaves the switch.
 //
 //nolint:gocognit // An interpreter's loop: a call for each instruction would double its cost.
 func (m *machine) run(p *program, text []byte, start int, slots []int) outcome {
 	in, pos, stack := p.entry, start, m.frames[:0]
 	for {
+		if in.op < opSave {
+			in, pos = advance(in, text, pos, slots, len(stack) > 0)
+		}
 		switch in.op {
 		case opMatch:
-			slots[0], slots[1] = min(slots[0], pos), pos // \K in a look-ahead can pass the end
+			endMatch(slots, pos)
 			return matched
 
-		case opField, opSpan:
-			if in.undo && len(stack) > 0 {
-				stack = m.push(stack, saved(slots, in.slot))
-			}
-			slots[in.slot] = pos
-			floor := pos + int(in.min)
-			switch {
-			case in.max != syntax.Unbounded:
-				pos = in.class.skipAtMost(text, pos, int(in.max))
-			case in.class.scan == scanTable:
-				pos = in.class.members.skip(text, pos)
-			case in.class.scan != scanToByte || pos+wordSize > len(text):
-				pos = in.class.skip(text, pos)
-			default:
-				// Most fields are too short to repay a call.
-				if stops := zeroBytes(load(text, pos) ^ in.class.stop); stops != 0 {
-					pos += bits.TrailingZeros64(stops) / 8
-				} else {
-					pos = skipTo(text, pos+wordSize, byte(in.class.stop))
-				}
-			}
-			if pos < floor {
-				break
-			}
-			if in.op == opSpan && pos > floor {
-				end := in.giveBack(text, pos, floor)
-				if end < floor {
-					break
-				}
-				if m.steps -= pos - end; end > floor {
-					stack = m.push(stack, frame{in.id, int32(end), int32(floor)})
-				}
-				pos = end
-			}
-			slots[in.closeSlot] = pos
-			fallthrough
-		case opWord:
-			// This is word.fitsAt, which is too large for the compiler to inline.
-			if pos+wordSize <= len(text) {
-				if !in.word.fits(load(text, pos)) {
-					break
-				}
-			} else if in.word.size > 0 && !in.word.fitsTail(text, pos) {
-				break
-			}
-			in, pos = in.next, pos+in.word.size
+		case opSplit, opLoop, opAtomic, opLook, opNotLook:
+			stack = m.push(stack, frame{id: in.id, pos: int32(pos)})
+			in = in.next
 			continue
 
-		case opLiteral:
-			if end := pos + len(in.literal); end <= len(text) && string(text[pos:end]) == in.literal {
-				in, pos = in.next, end
-				continue
-			}
-
-		case opChar:
-			if size := in.class.size(text, pos); size > 0 {
-				in, pos = in.next, pos+size
-				continue
-			}
-
-		case opLoop:
-			pos = in.class.skip(text, pos)
-			fallthrough
-		case opSplit:
-			switch in.ways.at(text, pos) {
-			case nextWay | altWay:
-				if pos+wordSize <= len(text) && !in.word.fits(load(text, pos)) {
-					in = in.alt
-					continue
-				}
-				stack = m.push(stack, frame{id: in.id, pos: int32(pos)})
-				fallthrough
-			case nextWay:
-				in = in.next
-				continue
-			case altWay:
-				in = in.alt
-				continue
-			}
-
-		case opOpen:
-			if in.undo && len(stack) > 0 {
+		case opSave:
+			if len(stack) > 0 {
 				stack = m.push(stack, saved(slots, in.slot))
 			}
-			fallthrough
-		case opClose:
-			slots[in.slot] = pos
 			in = in.next
+			continue
+
+		case opSpan:
+			from, floor := pos, pos+int(in.min)
+			pos = in.skipRun(text, pos)
+			end := pos
+			if in.ways.at(text, pos) == 0 || !in.word.fits(loadPadded(text, pos)) {
+				end = in.giveBack(text, pos-1, floor)
+			}
+			if end < floor {
+				break
+			}
+			if end > floor {
+				stack = m.push(stack, frame{in.id, int32(end), int32(floor)})
+			}
+			m.steps -= pos - end
+			slots[in.slot], slots[in.closeSlot] = from, end
+			in, pos = in.next, end+in.word.size
 			continue
 
 		case opCapture:
@@ -117,16 +58,11 @@ func (m *machine) run(p *program, text []byte, start int, slots []int) outcome {
 			in = in.next
 			continue
 
-		case opAssert:
-			if pos == len(text) && in.assertion == syntax.LineEnd || m.holds(in, text, pos) {
+		case opSearchStart:
+			if pos == m.from {
 				in = in.next
 				continue
 			}
-
-		case opAtomic, opLook, opNotLook:
-			stack = m.push(stack, frame{id: in.id, pos: int32(pos)})
-			in = in.next
-			continue
 
 		case opCut, opRewind, opReject:
 			if m.steps < 0 {
@@ -232,45 +168,14 @@ func (in *inst) giveBack(text []byte, pos, floor int) int {
 	if in.markAt >= 0 {
 		for pos = min(pos, len(text)-in.word.size); pos >= floor; pos-- {
 			pos = lastIndex(text, floor+in.markAt, pos+in.markAt, in.mark) - in.markAt
-			if pos < floor || in.word.fitsAt(text, pos) {
+			if pos < floor || in.word.fits(loadPadded(text, pos)) {
 				break
 			}
 		}
 		return pos
 	}
-	for pos >= floor && (in.ways.at(text, pos) == 0 || !startsChar(text, pos) || in.word.size > 0 && !in.word.fitsAt(text, pos)) {
+	for pos >= floor && (in.ways.at(text, pos) == 0 || !startsChar(text, pos) || !in.word.fits(loadPadded(text, pos))) {
 		pos--
-	}
-	return pos
-}
-
-func (m *machine) holds(in *inst, text []byte, pos int) bool {
-	switch in.assertion {
-	case syntax.TextStart:
-		return pos == 0
-	case syntax.TextEnd:
-		return pos == len(text)
-	case syntax.LastLineEnd:
-		return pos == len(text) || pos == len(text)-1 && text[pos] == '\n'
-	case syntax.LineStart:
-		return pos == 0 || pos < len(text) && text[pos-1] == '\n'
-	case syntax.LineEnd:
-		return pos == len(text) || text[pos] == '\n'
-	case syntax.SearchStart:
-		return pos == m.from
-	}
-	inWord := pos > 0 && in.class.size(text, stepBack(text, pos, 1)) > 0
-	return inWord != (in.class.size(text, pos) > 0) == (in.assertion == syntax.WordEdge)
-}
-
-// stepBack returns the position that lies count characters before pos, or -1.
-func stepBack(text []byte, pos, count int) int {
-	for range count {
-		if pos == 0 {
-			return -1
-		}
-		_, size := utf8.DecodeLastRune(text[:pos])
-		pos -= size
 	}
 	return pos
 }

@@ -74,6 +74,16 @@ func (re *Regexp) search(p *program, text []byte, from int, caps []int) (bool, e
 	if start < 0 {
 		return false, nil
 	}
+	if p.straight && p.slots <= len(caps) { // one attempt cannot take long, so only the later ones need a budget
+		p.beginMatch(caps, start)
+		if in, end := advance(p.entry, text, start, caps, false); in.op == opMatch {
+			endMatch(caps, end)
+			return true, nil
+		}
+		if start = re.starts.after(text, start); start < 0 {
+			return false, nil
+		}
+	}
 	var m machine
 	m.from, m.steps = from, quickSteps+quickStepsPerByte*(len(text)-from)
 	result := m.search(p, &re.starts, text, start, caps)
@@ -95,15 +105,25 @@ func (m *machine) search(p *program, starts *starts, text []byte, start int, slo
 		return m.searchWithNotes(p, starts, text, start, slots)
 	}
 	for ; start >= 0; start = starts.after(text, start) {
-		slots[0] = start
-		for i := p.optional; i < len(slots); i++ {
-			slots[i] = -1
-		}
+		p.beginMatch(slots, start)
 		if result := m.run(p, text, start, slots); result != failed {
 			return result
 		}
 	}
 	return failed
+}
+
+// beginMatch readies the slots for an attempt at start.
+func (p *program) beginMatch(slots []int, start int) {
+	slots[0] = start
+	for i := p.optional; i < len(slots); i++ {
+		slots[i] = -1
+	}
+}
+
+// endMatch stores where a match ends.
+func endMatch(slots []int, end int) {
+	slots[0], slots[1] = min(slots[0], end), end // \K in a look-ahead can pass the end
 }
 
 // searchWithNotes is search for a program that needs more slots than the caller has given.

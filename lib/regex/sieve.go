@@ -17,6 +17,8 @@ type sieve struct {
 	hasRare bool
 	rare    byte
 	rareAt  int
+	// gap, if set, is all the bytes that cannot start a pattern of which only the first is known.
+	gap *class
 }
 
 // newSieve returns nil for a pattern that may start with anything.
@@ -40,7 +42,18 @@ func newSieve(n *syntax.Node) *sieve {
 			}
 		}
 	}
+	if s.depth == 1 && p.sets[0].without(asciiBytes()) == (byteSet{}) {
+		s.gap = gapBefore(p.sets[0])
+	}
 	return s
+}
+
+// gapBefore returns the class of all but some ASCII bytes.
+func gapBefore(wanted byteSet) *class {
+	others := byteRange(0, 0xff).without(wanted)
+	gap := &class{members: tables{}.of(others, byteSet{})}
+	gap.chooseScan(others)
+	return gap
 }
 
 // rarity ranks a byte by how seldom logs tend to have it. It is 0 for those that fill every line.
@@ -57,8 +70,14 @@ func rarity(b byte) int {
 
 // next returns the first place from pos on, or -1.
 func (s *sieve) next(text []byte, pos int) int {
-	if s.hasRare {
+	switch {
+	case s.hasRare:
 		return s.nextByRare(text, pos)
+	case s.gap != nil && pos < len(text):
+		if pos = s.gap.skip(text, pos); pos == len(text) {
+			return -1
+		}
+		return pos
 	}
 	return s.nextByShifting(text, pos)
 }

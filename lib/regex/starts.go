@@ -32,10 +32,7 @@ const (
 )
 
 func findStarts(root *syntax.Node, p *program) starts {
-	s := starts{anchor: anchorOf(root)}
-	if s.anchor == atLineStart {
-		s.lead = p.entry.leadingWord()
-	}
+	s := starts{anchor: anchorOf(root), lead: p.lead}
 	if s.anchor != anywhere {
 		return s
 	}
@@ -130,7 +127,7 @@ func (s *starts) first(text []byte, pos int) int {
 	case s.anchor == atSearchStart:
 		return pos
 	case s.anchor == atLineStart:
-		if pos == 0 && s.lead.fitsAt(text, 0) {
+		if pos == 0 && s.lead.fits(loadPadded(text, 0)) {
 			return 0
 		}
 		return s.nextLine(text, max(pos-1, 0))
@@ -159,7 +156,7 @@ func (s *starts) nextLine(text []byte, pos int) int {
 		if pos = skipTo(text, pos, '\n') + 1; pos >= len(text) {
 			return -1
 		}
-		if s.lead.fitsAt(text, pos) {
+		if s.lead.fits(loadPadded(text, pos)) {
 			return pos
 		}
 	}
