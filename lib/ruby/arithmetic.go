@@ -197,7 +197,7 @@ func (m *machine) ratArithmetic(op byte, x, y *big.Rat) *big.Rat {
 
 func floorOf(r *big.Rat) *big.Int { return new(big.Int).Div(r.Num(), r.Denom()) }
 
-func power(c call) Value {
+func power(c *call) Value {
 	base, exponent := seconds(c.self), seconds(c.args[0])
 	if !exponent.isNumber() {
 		c.raise(typeError, "%s can't be coerced into %s", describe(exponent), classOf(base).name)

@@ -64,14 +64,29 @@ func (c *compiler) constant(n constant) Value {
 }
 
 func (n interpolation) compile(c *compiler) code {
-	parts := c.all(slices.DeleteFunc(slices.Clone(n.parts), func(part node) bool {
-		l, ok := part.(literal)
-		return ok && len(l.value.bytes()) == 0
-	}))
+	type part struct {
+		before []byte
+		value  code
+	}
+	var parts []part
+	var text []byte // since the last part
+	for _, piece := range n.parts {
+		if l, ok := piece.(literal); ok && l.value.kind() == kindString {
+			text = append(text, l.value.bytes()...)
+		} else {
+			parts, text = append(parts, part{text, piece.compile(c)}), nil
+		}
+	}
 	return func(m *machine) Value {
 		buf := m.arena.Scratch()
-		for _, part := range parts {
-			buf = m.appendText(buf, part(m))
+		for i := range parts {
+			if len(parts[i].before) > 0 {
+				buf = append(buf, parts[i].before...)
+			}
+			buf = m.appendText(buf, parts[i].value(m))
+		}
+		if len(text) > 0 {
+			buf = append(buf, text...)
 		}
 		return m.keep(buf)
 	}
@@ -82,15 +97,21 @@ func (n regexpNode) compile(c *compiler) code {
 	return func(m *machine) Value { return m.regexpOf(source(m).bytes(), n.flags) }
 }
 
-// pusher returns a function that pushes the values of a list on the stack, with its splats spread.
-func (c *compiler) pusher(list []node) func(m *machine) {
-	codes, spreads := make([]code, len(list)), make([]bool, len(list))
+// list compiles values, and says which of them are spread with *.
+func (c *compiler) list(list []node) (codes []code, spreads []bool) {
+	codes, spreads = make([]code, len(list)), make([]bool, len(list))
 	for i, n := range list {
 		if s, ok := n.(splat); ok {
 			n, spreads[i] = s.value, true
 		}
 		codes[i] = n.compile(c)
 	}
+	return codes, spreads
+}
+
+// pusher returns a function that pushes the values of a list on the stack, with its splats spread.
+func (c *compiler) pusher(list []node) func(m *machine) {
+	codes, spreads := c.list(list)
 	return func(m *machine) {
 		for i, code := range codes {
 			if v := code(m); spreads[i] {
@@ -220,17 +241,12 @@ func (n conditional) compile(c *compiler) code {
 
 // matcher returns a function that reports whether any of the patterns takes a value, as === decides.
 func (c *compiler) matcher(patterns []node) func(m *machine, v Value) bool {
-	codes, spreads := make([]code, len(patterns)), make([]bool, len(patterns))
-	for i, n := range patterns {
-		if s, ok := n.(splat); ok {
-			n, spreads[i] = s.value, true
-		}
-		codes[i] = n.compile(c)
-	}
+	codes, spreads := c.list(patterns)
 	return func(m *machine, v Value) bool {
 		takes := func(pattern Value) bool { return m.takes(pattern, v) }
 		for i, code := range codes {
-			if pattern := code(m); spreads[i] && slices.ContainsFunc(m.toList(pattern), takes) || !spreads[i] && takes(pattern) {
+			pattern := code(m)
+			if spreads[i] && slices.ContainsFunc(m.toList(pattern), takes) || !spreads[i] && takes(pattern) {
 				return true
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/lib/suggest"
 )
 
@@ -22,25 +21,31 @@ func (c *compiler) call(n *callNode) code {
 		return c.bareField(n)
 	}
 	if module, function := c.function(n); function != nil {
-		return c.invocation(n, literal{c.library.constants[module.name]}.compile(c), &site{kindClass: function})
+		s := &site{name: n.name}
+		s.byKind[kindClass] = function
+		return c.invocation(n, literal{c.library.constants[module.name]}.compile(c), s)
 	}
-	receiver := n.receiver.compile(c)
-	site := c.library.methods[n.name]
-	if site == nil {
+	receiver, s := n.receiver.compile(c), c.site(n)
+	c.admit(n, s.byKind[:])
+	switch keys := fixedKeys(n); {
+	case n.block != nil || n.safe:
+	case keys != nil && n.receiver == (scopeVar{"record"}):
+		return fieldAccess(c.program.newPlace(), keys, c.invocation(n, receiver, s))
+	case len(keys) == 1:
+		return memberAccess(n, s, receiver, keys[0])
+	case len(n.args) == 1 && binding(n.name) != 0 && !hasSplat(n.args):
+		return operation(n, s, receiver, n.args[0].compile(c))
+	}
+	return c.invocation(n, receiver, s)
+}
+
+// site returns the methods that n may call, and refuses a name that has none.
+func (c *compiler) site(n *callNode) *site {
+	s := c.library.methods[n.name]
+	if s == nil {
 		unknown(n.at, "method", n.name, keysOf(c.library.methods))
 	}
-	c.admit(n, site[:])
-	if len(n.args) == 1 && binding(n.name) != 0 && n.block == nil && !n.safe && !hasSplat(n.args) {
-		return operation(n, site, receiver, n.args[0].compile(c))
-	}
-	general := c.invocation(n, receiver, site)
-	if n.block != nil || n.safe {
-		return general
-	}
-	if keys := fixedKeys(n); keys != nil && n.receiver == (scopeVar{"record"}) {
-		return fieldAccess(keys, general)
-	}
-	return general
+	return s
 }
 
 // function finds what a call means if it has no receiver, or a module for one.
@@ -59,7 +64,7 @@ func (c *compiler) function(n *callNode) (*class, *method) {
 		c.admit(n, []*method{function})
 	case n.receiver == nil && n.bare:
 		c.unknownVariable(n)
-	case n.receiver == nil || site == nil || site[kindClass] == nil:
+	case n.receiver == nil || site == nil || site.byKind[kindClass] == nil:
 		var known []string
 		for _, name := range namesOf(c.library.functions[module]) {
 			known = append(known, prefix+name)
@@ -114,7 +119,15 @@ func (c *compiler) invocation(n *callNode, receiver code, site *site) code {
 				return null
 			}
 			m.at = at
-			return m.invoke(m.resolve(site, n.name, self), self, nil, block)
+			return m.newCall(self, nil, block).dispatch(site)
+		}
+	}
+	if len(n.args) == 1 && !hasSplat(n.args) && !safe {
+		argument := n.args[0].compile(c)
+		return func(m *machine) Value {
+			self, arg := receiver(m), argument(m)
+			m.at = at
+			return m.newCall(self, nil, block).dispatchWith(site, arg)
 		}
 	}
 	push := c.pusher(n.args)
@@ -125,7 +138,7 @@ func (c *compiler) invocation(n *callNode, receiver code, site *site) code {
 		}
 		push(m)
 		m.at = at
-		result := m.invoke(m.resolve(site, n.name, self), self, m.stack[base:], block)
+		result := m.newCall(self, m.stack[base:], block).dispatch(site)
 		m.stack = m.stack[:base]
 		return result
 	}
@@ -134,11 +147,8 @@ func (c *compiler) invocation(n *callNode, receiver code, site *site) code {
 // operation compiles a binary operator, and does the commonest cases on the spot.
 func operation(n *callNode, site *site, left, right code) code {
 	general := func(m *machine, a, b Value) Value {
-		base := len(m.stack)
-		m.stack, m.at = append(m.stack, b), n.at
-		result := m.invoke(m.resolve(site, n.name, a), a, m.stack[base:], nil)
-		m.stack = m.stack[:base]
-		return result
+		m.at = n.at
+		return m.newCall(a, nil, nil).dispatchWith(site, b)
 	}
 	switch op := n.name; binding(op) {
 	case bindsSum, bindsProduct:
@@ -165,87 +175,6 @@ func operation(n *callNode, site *site, left, right code) code {
 		return func(m *machine) Value { return boolean(m.equal(left(m), right(m), 0)) }
 	}
 	return func(m *machine) Value { return general(m, left(m), right(m)) }
-}
-
-// fixedKeys returns the keys of x["a"] or x.dig("a", "b"), if they are all literal strings.
-func fixedKeys(n *callNode) []event.Key {
-	if n.name != "dig" && (n.name != "[]" || len(n.args) != 1) {
-		return nil
-	}
-	var keys []event.Key
-	for _, arg := range n.args {
-		l, ok := arg.(literal)
-		if !ok || l.value.kind() != kindString {
-			return nil
-		}
-		keys = append(keys, event.NewKey(string(l.value.bytes())))
-	}
-	return keys
-}
-
-// fieldAccess reads straight from the event's fields. It leaves all that is unusual to the general call.
-func fieldAccess(keys []event.Key, general code) code {
-	first, rest := keys[0], keys[1:]
-	return func(m *machine) Value {
-		if m.mutating {
-			return general(m)
-		}
-		m.steps += len(m.fields) / bytesPerStep
-		v, _ := m.fields.Get(first)
-		for _, key := range rest {
-			switch v.Kind() {
-			case event.KindNil:
-				return null
-			case event.KindMap:
-				v, _ = m.field(Value{plain: v}, key)
-			default:
-				return general(m)
-			}
-		}
-		return Value{plain: v}
-	}
-}
-
-// A block is the code between a method call's braces.
-type block struct {
-	run func(m *machine, args []Value) Value
-}
-
-func (c *compiler) block(n *blockNode) *block {
-	switch {
-	case n == nil:
-		return nil
-	case n.method != nil:
-		return c.methodBlock(n.method.(*callNode))
-	}
-	body, spread := n.body.compile(c), c.spreader(n.params)
-	if n.hasNext {
-		body = landing(jumpNext, body)
-	}
-	return &block{func(m *machine, args []Value) Value {
-		for _, slot := range n.slots {
-			m.slots[slot] = null
-		}
-		if len(n.params) > 1 && len(args) == 1 && args[0].kind() == kindArray {
-			args = m.items(args[0])
-		}
-		spread(m, args)
-		return body(m)
-	}}
-}
-
-func (c *compiler) methodBlock(n *callNode) *block {
-	site := c.library.methods[n.name]
-	if site == nil {
-		unknown(n.at, "method", n.name, keysOf(c.library.methods))
-	}
-	c.admit(send(n.at, nil, n.name, splat{}), site[:])
-	return &block{func(m *machine, args []Value) Value {
-		if len(args) == 0 {
-			m.raise(argumentError, "no receiver given")
-		}
-		return m.invoke(m.resolve(site, n.name, args[0]), args[0], args[1:], nil)
-	}}
 }
 
 // libraries are those of Ruby's that are built in, as far as the tables go.

@@ -32,41 +32,41 @@ func (m *machine) newDate(t time.Time) Value {
 }
 
 var dateMethods = []method{
-	{"to_s iso8601 xmlschema", args0, func(c call) Value { return c.stamp(c.time(), "%F") }},
+	{"to_s iso8601 xmlschema", args0, func(c *call) Value { return c.stamp(c.time(), "%F") }},
 	{"rfc3339", args0 | args1, iso8601},
-	{"cweek", args0, func(c call) Value {
+	{"cweek", args0, func(c *call) Value {
 		_, week := c.time().ISOWeek()
 		return integer(week)
 	}},
-	{"cwday", args0, func(c call) Value { return integer((int(c.time().Weekday())+6)%7 + 1) }},
-	{"to_time", args0, func(c call) Value {
+	{"cwday", args0, func(c *call) Value { return integer((int(c.time().Weekday())+6)%7 + 1) }},
+	{"to_time", args0, func(c *call) Value {
 		year, month, day := c.time().Date()
 		return c.newTime(time.Date(year, month, day, 0, 0, 0, 0, time.Local))
 	}},
-	{"+", args1, func(c call) Value { return c.daysLater(c.args[0]) }},
-	{"-", args1, func(c call) Value {
+	{"+", args1, func(c *call) Value { return c.daysLater(c.args[0]) }},
+	{"-", args1, func(c *call) Value {
 		if other := c.args[0]; other.kind() == kindDate || other.kind() == kindDateTime {
 			apart := new(big.Rat).Sub(exactSeconds(c.time()), exactSeconds(other.obj.time))
 			return c.fromRat(apart.Mul(apart, big.NewRat(1e9, dayInNanoseconds)))
 		}
 		return c.daysLater(c.arithmetic('*', integer(-1), c.args[0]))
 	}},
-	{"next_day", args0 | args1, func(c call) Value { return c.daysLater(integer(c.intOr(0, 1))) }},
-	{"prev_day", args0 | args1, func(c call) Value { return c.daysLater(integer(-c.intOr(0, 1))) }},
-	{">> next_month", args0 | args1, func(c call) Value { return c.monthsLater(c.intOr(0, 1)) }},
-	{"<< prev_month", args0 | args1, func(c call) Value { return c.monthsLater(-c.intOr(0, 1)) }},
+	{"next_day", args0 | args1, func(c *call) Value { return c.daysLater(integer(c.intOr(0, 1))) }},
+	{"prev_day", args0 | args1, func(c *call) Value { return c.daysLater(integer(-c.intOr(0, 1))) }},
+	{">> next_month", args0 | args1, func(c *call) Value { return c.monthsLater(c.intOr(0, 1)) }},
+	{"<< prev_month", args0 | args1, func(c *call) Value { return c.monthsLater(-c.intOr(0, 1)) }},
 }
 
 var dateTimeMethods = []method{
 	{"to_s", args0, iso8601},
-	{"minute", args0, func(c call) Value { return integer(c.time().Minute()) }},
-	{"second", args0, func(c call) Value { return integer(c.time().Second()) }},
-	{"zone", args0, func(c call) Value { return c.stamp(c.time(), "%:z") }},
-	{"to_time", args0, func(c call) Value {
+	{"minute", args0, func(c *call) Value { return integer(c.time().Minute()) }},
+	{"second", args0, func(c *call) Value { return integer(c.time().Second()) }},
+	{"zone", args0, func(c *call) Value { return c.stamp(c.time(), "%:z") }},
+	{"to_time", args0, func(c *call) Value {
 		_, offset := c.time().Zone()
 		return c.newTime(c.time().In(c.zone(integer(offset))))
 	}},
-	{"new_offset", args0 | args1, func(c call) Value {
+	{"new_offset", args0 | args1, func(c *call) Value {
 		offset := c.arg(0)
 		if offset.isNil() {
 			offset = integer(0)
@@ -78,23 +78,19 @@ var dateTimeMethods = []method{
 }
 
 var dateFunctions = []method{
-	{"today", args0, func(c call) Value { return c.newDate(time.Now()) }},
-	{"new civil", args1 | args2 | args3, func(c call) Value { return c.newDate(c.civilDate(time.UTC)) }},
-	{"parse iso8601", args1, func(c call) Value { return c.newDate(c.parsedDate(nil)) }},
-	{"strptime", args1 | args2, func(c call) Value { return c.newDate(c.parsedDate(c.textOr(1, "%F"))) }},
+	{"today", args0, func(c *call) Value { return c.newDate(time.Now()) }},
+	{"new civil", args1 | args2 | args3, func(c *call) Value { return c.newDate(c.civilDate(time.UTC)) }},
+	{"parse iso8601", args1, func(c *call) Value { return c.newDate(c.parsedDate(nil)) }},
+	{"strptime", args1 | args2, func(c *call) Value { return c.newDate(c.parsedDate(c.textOr(1, "%F"))) }},
 }
 
 var dateTimeFunctions = []method{
-	{"now", args0, func(c call) Value { return c.newDateTime(time.Now().Round(0)) }},
-	{"new civil", someArgs, func(c call) Value {
-		zone := time.UTC
-		if len(c.args) == 7 {
-			zone, c.args = c.zone(c.args[6]), c.args[:6]
-		}
-		return c.newDateTime(c.civilDate(zone))
+	{"now", args0, func(c *call) Value { return c.newDateTime(time.Now().Round(0)) }},
+	{"new civil", someArgs, func(c *call) Value {
+		return c.newDateTime(c.civilDate(c.trailingZone(time.UTC)))
 	}},
-	{"parse iso8601 rfc3339 rfc2822", args1, func(c call) Value { return c.newDateTime(c.parsedDate(nil)) }},
-	{"strptime", args1 | args2, func(c call) Value { return c.newDateTime(c.parsedDate(c.textOr(1, "%FT%T%z"))) }},
+	{"parse iso8601 rfc3339 rfc2822", args1, func(c *call) Value { return c.newDateTime(c.parsedDate(nil)) }},
+	{"strptime", args1 | args2, func(c *call) Value { return c.newDateTime(c.parsedDate(c.textOr(1, "%FT%T%z"))) }},
 }
 
 func (c *call) daysLater(days Value) Value {

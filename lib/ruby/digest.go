@@ -24,26 +24,26 @@ var algorithms = []struct {
 }{{"MD5", md5.New}, {"SHA1", sha1.New}, {"SHA256", sha256.New}, {"SHA384", sha512.New384}, {"SHA512", sha512.New}}
 
 var digestFunctions = []method{
-	{"digest", args1, func(c call) Value { return c.keep(c.digest()) }},
-	{"hexdigest", args1, func(c call) Value { return c.hex(c.keep(c.digest()).bytes()) }},
-	{"base64digest", args1, func(c call) Value { return c.base64(base64.StdEncoding, c.keep(c.digest()).bytes()) }},
+	{"digest", args1, func(c *call) Value { return c.keep(c.digest()) }},
+	{"hexdigest", args1, func(c *call) Value { return c.hex(c.keep(c.digest()).bytes()) }},
+	{"base64digest", args1, func(c *call) Value { return c.base64(base64.StdEncoding, c.keep(c.digest()).bytes()) }},
 }
 
 // namedDigestFunctions take the name of a hash first. What new returns serves as that name for an HMAC.
 var namedDigestFunctions = []method{
-	{"new", args1, func(c call) Value { return c.str(c.text(0)) }},
-	{"digest", args2, func(c call) Value { return c.keep(c.sum(c.text(0), c.text(1))) }},
-	{"hexdigest", args2, func(c call) Value { return c.hex(c.keep(c.sum(c.text(0), c.text(1))).bytes()) }},
+	{"new", args1, func(c *call) Value { return c.str(c.text(0)) }},
+	{"digest", args2, func(c *call) Value { return c.keep(c.sum(c.text(0), c.text(1))) }},
+	{"hexdigest", args2, func(c *call) Value { return c.hex(c.keep(c.sum(c.text(0), c.text(1))).bytes()) }},
 }
 
 var hmacFunctions = []method{
-	{"digest", args3, func(c call) Value { return c.keep(c.hmac()) }},
-	{"hexdigest", args3, func(c call) Value { return c.hex(c.keep(c.hmac()).bytes()) }},
-	{"base64digest", args3, func(c call) Value { return c.base64(base64.StdEncoding, c.keep(c.hmac()).bytes()) }},
+	{"digest", args3, func(c *call) Value { return c.keep(c.hmac()) }},
+	{"hexdigest", args3, func(c *call) Value { return c.hex(c.keep(c.hmac()).bytes()) }},
+	{"base64digest", args3, func(c *call) Value { return c.base64(base64.StdEncoding, c.keep(c.hmac()).bytes()) }},
 }
 
 var zlibFunctions = []method{
-	{"crc32", args1, func(c call) Value { return integer(int64(crc32.ChecksumIEEE(c.text(0)))) }},
+	{"crc32", args1, func(c *call) Value { return integer(int64(crc32.ChecksumIEEE(c.text(0)))) }},
 }
 
 // algorithm finds a hash by its name, or by that of its class.
@@ -78,17 +78,17 @@ func (c *call) hmac() []byte {
 func (m *machine) hex(s []byte) Value { return m.str(hex.AppendEncode(m.alloc(2 * len(s))[:0], s)) }
 
 var base64Functions = []method{
-	{"encode64", args1, func(c call) Value { return c.keep(appendBase64Lines(c.arena.Scratch(), c.text(0))) }},
-	{"strict_encode64", args1, func(c call) Value { return c.base64(base64.StdEncoding, c.text(0)) }},
-	{"urlsafe_encode64", args1 | args2, func(c call) Value {
+	{"encode64", args1, func(c *call) Value { return c.keep(appendBase64Lines(c.arena.Scratch(), c.text(0))) }},
+	{"strict_encode64", args1, func(c *call) Value { return c.base64(base64.StdEncoding, c.text(0)) }},
+	{"urlsafe_encode64", args1 | args2, func(c *call) Value {
 		if c.option(c.options("padding"), "padding", boolean(true)).truthy() {
 			return c.base64(base64.URLEncoding, c.text(0))
 		}
 		return c.base64(base64.RawURLEncoding, c.text(0))
 	}},
-	{"decode64", args1, func(c call) Value { return c.looseBase64(c.text(0)) }},
-	{"strict_decode64", args1, func(c call) Value { return c.strictBase64(c.text(0)) }},
-	{"urlsafe_decode64", args1, func(c call) Value {
+	{"decode64", args1, func(c *call) Value { return c.looseBase64(c.text(0)) }},
+	{"strict_decode64", args1, func(c *call) Value { return c.strictBase64(c.text(0)) }},
+	{"urlsafe_decode64", args1, func(c *call) Value {
 		s := c.send(c.str(c.text(0)), "tr", text("-_"), text("+/")).bytes()
 		if !bytes.HasSuffix(s, []byte("=")) {
 			s = c.joined(s, []byte("===")[:-len(s)&3]).bytes()
@@ -136,12 +136,12 @@ func (m *machine) looseBase64(s []byte) Value {
 }
 
 var secureRandomFunctions = []method{
-	{"hex", args0 | args1, func(c call) Value { return c.hex(c.randomBytes()) }},
-	{"base64", args0 | args1, func(c call) Value { return c.base64(base64.StdEncoding, c.randomBytes()) }},
-	{"urlsafe_base64", args0 | args1, func(c call) Value { return c.base64(base64.RawURLEncoding, c.randomBytes()) }},
-	{"random_bytes bytes", args0 | args1, func(c call) Value { return c.str(c.randomBytes()) }},
-	{"random_number rand", args0 | args1, func(c call) Value { return c.random(secureSource{}) }},
-	{"alphanumeric", args0 | args1, func(c call) Value {
+	{"hex", args0 | args1, func(c *call) Value { return c.hex(c.randomBytes()) }},
+	{"base64", args0 | args1, func(c *call) Value { return c.base64(base64.StdEncoding, c.randomBytes()) }},
+	{"urlsafe_base64", args0 | args1, func(c *call) Value { return c.base64(base64.RawURLEncoding, c.randomBytes()) }},
+	{"random_bytes bytes", args0 | args1, func(c *call) Value { return c.str(c.randomBytes()) }},
+	{"random_number rand", args0 | args1, func(c *call) Value { return c.random(secureSource{}) }},
+	{"alphanumeric", args0 | args1, func(c *call) Value {
 		s := c.randomBytes()
 		for i := range s {
 			for !isLetter(s[i]) && !isDigit(s[i]) {
@@ -151,7 +151,7 @@ var secureRandomFunctions = []method{
 		c.step(len(s) * 4)
 		return c.str(s)
 	}},
-	{"uuid uuid_v4", args0, func(c call) Value {
+	{"uuid uuid_v4", args0, func(c *call) Value {
 		id := c.randomBytes()
 		id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
 		s, dash := c.hex(id).bytes(), []byte("-")

@@ -12,8 +12,9 @@ func (m *machine) toList(v Value) (list []Value) {
 	case kindArray:
 		list = m.items(v)
 	case kindHash:
+		list = m.list(m.size(v))
 		for key, value := range m.pairs(v) {
-			list = m.push(list, m.arrayOf(key, value))
+			list = m.push(list, m.pair(key, value))
 		}
 	case kindRange:
 		list = m.rangeItems(v, math.MaxInt)
@@ -28,37 +29,37 @@ func (m *machine) toList(v Value) (list []Value) {
 func (c *call) members() []Value { return c.toList(c.self) }
 
 var enumerableMethods = []method{
-	{"to_a entries", args0, func(c call) Value { return c.arrayOf(c.members()...) }},
-	{"each", args0 | enumerates, func(c call) Value { return c.each(c.members(), func(_ int, v Value) { c.yield(v) }) }},
-	{"each_with_index", args0 | enumerates, func(c call) Value {
+	{"to_a entries", args0, func(c *call) Value { return c.arrayOf(c.members()...) }},
+	{"each", args0 | enumerates, func(c *call) Value { return c.each(c.members(), func(_ int, v Value) { c.yield(v) }) }},
+	{"each_with_index", args0 | enumerates, func(c *call) Value {
 		return c.each(c.members(), func(i int, v Value) { c.yield(v, integer(i)) })
 	}},
 	{"each_with_object", args1 | enumerates, eachWithObject},
-	{"reverse_each", args0 | enumerates, func(c call) Value {
+	{"reverse_each", args0 | enumerates, func(c *call) Value {
 		return c.each(c.reversed(c.members()), func(_ int, v Value) { c.yield(v) })
 	}},
-	{"each_slice", args1 | enumerates, func(c call) Value {
+	{"each_slice", args1 | enumerates, func(c *call) Value {
 		for piece := range slices.Chunk(c.members(), c.positive(0)) {
 			c.yield(c.arrayOf(piece...))
 		}
 		return c.self
 	}},
-	{"each_cons", args1 | enumerates, func(c call) Value {
+	{"each_cons", args1 | enumerates, func(c *call) Value {
 		for list, n := c.members(), c.positive(0); len(list) >= n; list = list[1:] {
 			c.yield(c.arrayOf(list[:n]...))
 		}
 		return c.self
 	}},
 	{"map collect", args0 | enumerates, mapMembers},
-	{"flat_map collect_concat", args0 | enumerates, func(c call) Value { return c.array(c.flatten(nil, mapMembers(c), 1, 0)) }},
-	{"filter_map", args0 | enumerates, func(c call) Value { return c.where(c.items(mapMembers(c)), Value.truthy) }},
+	{"flat_map collect_concat", args0 | enumerates, func(c *call) Value { return c.array(c.flatten(nil, mapMembers(c), 1, 0)) }},
+	{"filter_map", args0 | enumerates, func(c *call) Value { return c.where(c.items(mapMembers(c)), Value.truthy) }},
 	{"select filter find_all", args0 | enumerates, selectMembers},
 	{"reject", args0 | enumerates, rejectMembers},
 	{"compact", args0, compactMembers},
 	{"uniq", args0, uniqueMembers},
-	{"grep", args1, func(c call) Value { return c.grep(true) }},
-	{"grep_v", args1, func(c call) Value { return c.grep(false) }},
-	{"partition", args0 | enumerates, func(c call) Value {
+	{"grep", args1, func(c *call) Value { return c.grep(true) }},
+	{"grep_v", args1, func(c *call) Value { return c.grep(false) }},
+	{"partition", args0 | enumerates, func(c *call) Value {
 		var others []Value
 		chosen := c.where(c.members(), func(v Value) bool {
 			holds := c.holds(v)
@@ -69,7 +70,7 @@ var enumerableMethods = []method{
 		})
 		return c.arrayOf(chosen, c.array(others))
 	}},
-	{"find detect", args0 | enumerates, func(c call) Value {
+	{"find detect", args0 | enumerates, func(c *call) Value {
 		list := c.members()
 		if i := slices.IndexFunc(list, c.holds); i >= 0 {
 			return list[i]
@@ -77,48 +78,48 @@ var enumerableMethods = []method{
 		return null
 	}},
 	{"find_index", args0 | args1, findIndex},
-	{"include? member?", args1, func(c call) Value { return boolean(slices.ContainsFunc(c.members(), c.wanted)) }},
-	{"any?", args0 | args1, func(c call) Value { return boolean(slices.ContainsFunc(c.members(), c.holds)) }},
-	{"none?", args0 | args1, func(c call) Value { return boolean(!slices.ContainsFunc(c.members(), c.holds)) }},
-	{"all?", args0 | args1, func(c call) Value { return boolean(!slices.ContainsFunc(c.members(), c.fails)) }},
-	{"one?", args0 | args1, func(c call) Value { return boolean(c.size(c.where(c.members(), c.holds)) == 1) }},
-	{"count", args0 | args1, func(c call) Value {
+	{"include? member?", args1, func(c *call) Value { return boolean(slices.ContainsFunc(c.members(), c.wanted)) }},
+	{"any?", args0 | args1, func(c *call) Value { return boolean(slices.ContainsFunc(c.members(), c.holds)) }},
+	{"none?", args0 | args1, func(c *call) Value { return boolean(!slices.ContainsFunc(c.members(), c.holds)) }},
+	{"all?", args0 | args1, func(c *call) Value { return boolean(!slices.ContainsFunc(c.members(), c.fails)) }},
+	{"one?", args0 | args1, func(c *call) Value { return boolean(c.size(c.where(c.members(), c.holds)) == 1) }},
+	{"count", args0 | args1, func(c *call) Value {
 		if len(c.args) == 0 && c.block == nil {
 			return integer(len(c.members()))
 		}
 		return integer(c.size(c.where(c.members(), c.wanted)))
 	}},
-	{"first", args0 | args1, func(c call) Value { return c.leading(c.members()) }},
-	{"take", args1, func(c call) Value { return c.leading(c.members()) }},
-	{"drop", args1, func(c call) Value {
+	{"first", args0 | args1, func(c *call) Value { return c.leading(c.members()) }},
+	{"take", args1, func(c *call) Value { return c.leading(c.members()) }},
+	{"drop", args1, func(c *call) Value {
 		list := c.members()
 		return c.arrayOf(list[min(c.count(), len(list)):]...)
 	}},
-	{"take_while", args0 | enumerates, func(c call) Value {
+	{"take_while", args0 | enumerates, func(c *call) Value {
 		list := c.members()
 		return c.arrayOf(list[:c.holding(list)]...)
 	}},
-	{"drop_while", args0 | enumerates, func(c call) Value {
+	{"drop_while", args0 | enumerates, func(c *call) Value {
 		list := c.members()
 		return c.arrayOf(list[c.holding(list):]...)
 	}},
 	{"sort", args0, sortMembers},
 	{"sort_by", args0 | enumerates, sortMembersBy},
-	{"min", args0 | args1, func(c call) Value { return c.extreme(c.members(), -1) }},
-	{"max", args0 | args1, func(c call) Value { return c.extreme(c.members(), 1) }},
-	{"minmax", args0, func(c call) Value { return c.arrayOf(c.extreme(c.members(), -1), c.extreme(c.members(), 1)) }},
-	{"min_by", args0 | args1 | enumerates, func(c call) Value { return c.leading(c.sortedBy(1)) }},
-	{"max_by", args0 | args1 | enumerates, func(c call) Value { return c.leading(c.sortedBy(-1)) }},
+	{"min", args0 | args1, func(c *call) Value { return c.extreme(c.members(), -1) }},
+	{"max", args0 | args1, func(c *call) Value { return c.extreme(c.members(), 1) }},
+	{"minmax", args0, func(c *call) Value { return c.arrayOf(c.extreme(c.members(), -1), c.extreme(c.members(), 1)) }},
+	{"min_by", args0 | args1 | enumerates, func(c *call) Value { return c.leading(c.sortedBy(1)) }},
+	{"max_by", args0 | args1 | enumerates, func(c *call) Value { return c.leading(c.sortedBy(-1)) }},
 	{"sum", args0 | args1, sum},
 	{"inject reduce", args0 | args1 | args2, inject},
-	{"tally", args0, func(c call) Value {
+	{"tally", args0, func(c *call) Value {
 		counts := c.newHash(0)
 		for _, v := range c.members() {
 			c.store(counts.obj, v, integer(c.get(counts, v).plain.Int()+1))
 		}
 		return counts
 	}},
-	{"group_by", args0 | enumerates, func(c call) Value {
+	{"group_by", args0 | enumerates, func(c *call) Value {
 		groups := c.newHash(0)
 		for _, v := range c.members() {
 			key := c.yield(v)
@@ -130,7 +131,7 @@ var enumerableMethods = []method{
 		}
 		return groups
 	}},
-	{"to_h", args0, func(c call) Value {
+	{"to_h", args0, func(c *call) Value {
 		hash := c.newHash(0)
 		for _, v := range c.members() {
 			key, value := c.asPair(c.through(v))
@@ -138,7 +139,7 @@ var enumerableMethods = []method{
 		}
 		return hash
 	}},
-	{"zip", anyArgs, func(c call) Value {
+	{"zip", anyArgs, func(c *call) Value {
 		list := c.members()
 		rows := c.mapped(list, func(v Value) Value { return c.arrayOf(v) })
 		for _, other := range c.args {
@@ -161,7 +162,7 @@ func (c *call) each(list []Value, visit func(int, Value)) Value {
 	return c.self
 }
 
-func eachWithObject(c call) Value {
+func eachWithObject(c *call) Value {
 	c.each(c.members(), func(_ int, v Value) { c.yield(v, c.args[0]) })
 	return c.args[0]
 }
@@ -175,7 +176,7 @@ func (c *call) positive(i int) int {
 }
 
 func (m *machine) reversed(list []Value) []Value {
-	list = m.push(nil, list...)
+	list = m.clone(list)
 	slices.Reverse(list)
 	return list
 }
@@ -216,22 +217,22 @@ func (m *machine) where(list []Value, keep func(Value) bool) Value {
 	return m.array(kept)
 }
 
-func mapMembers(c call) Value    { return c.mapped(c.members(), c.through) }
-func selectMembers(c call) Value { return c.where(c.members(), c.holds) }
-func rejectMembers(c call) Value { return c.where(c.members(), c.fails) }
-func sortMembersBy(c call) Value { return c.array(c.sortedBy(1)) }
-func sortMembers(c call) Value   { return c.array(c.sorted(c.members(), 1)) }
+func mapMembers(c *call) Value    { return c.mapped(c.members(), c.through) }
+func selectMembers(c *call) Value { return c.where(c.members(), c.holds) }
+func rejectMembers(c *call) Value { return c.where(c.members(), c.fails) }
+func sortMembersBy(c *call) Value { return c.array(c.sortedBy(1)) }
+func sortMembers(c *call) Value   { return c.array(c.sorted(c.members(), 1)) }
 
-func compactMembers(c call) Value {
+func compactMembers(c *call) Value {
 	return c.where(c.members(), func(v Value) bool { return !v.isNil() })
 }
 
-func uniqueMembers(c call) Value {
+func uniqueMembers(c *call) Value {
 	seen := c.newHash(0).obj
 	return c.where(c.members(), func(v Value) bool { return c.store(seen, c.through(v), null) })
 }
 
-func findIndex(c call) Value {
+func findIndex(c *call) Value {
 	i := slices.IndexFunc(c.members(), c.wanted)
 	return when(i >= 0, integer(i))
 }
@@ -266,7 +267,7 @@ func (c *call) rank(a, b Value) int {
 }
 
 func (c *call) sorted(list []Value, direction int) []Value {
-	list = c.push(nil, list...)
+	list = c.clone(list)
 	slices.SortStableFunc(list, func(a, b Value) int { return direction * c.rank(a, b) })
 	return list
 }
@@ -298,7 +299,7 @@ func (c *call) extreme(list []Value, direction int) Value {
 }
 
 // sum makes up for the rounding errors of floats, as Ruby does.
-func sum(c call) Value {
+func sum(c *call) Value {
 	total, lost := integer(0), 0.0
 	if len(c.args) > 0 {
 		total = c.args[0]
@@ -321,7 +322,7 @@ func sum(c call) Value {
 	return total
 }
 
-func inject(c call) Value {
+func inject(c *call) Value {
 	combine := func(a, b Value) Value { return c.yield(a, b) }
 	if c.block == nil {
 		operator := string(c.must(kindSymbol, c.arg(max(len(c.args)-1, 0))).bytes())
@@ -342,7 +343,7 @@ func inject(c call) Value {
 
 // newEnumerator stands for a call that has yet to get its block. Its items are the receiver and the arguments.
 func (m *machine) newEnumerator(f *method, self Value, args []Value) Value {
-	e := m.container(kindEnumerator, m.push(m.push(nil, self), args...))
+	e := m.container(kindEnumerator, m.extend(m.push(nil, self), args))
 	e.obj.extra = f
 	return e
 }
@@ -351,12 +352,13 @@ func (m *machine) newEnumerator(f *method, self Value, args []Value) Value {
 func (m *machine) enumerate(e Value, visit func(v Value) Value) Value {
 	defer m.leave()
 	m.enter()
-	return m.invoke(e.obj.extra.(*method), e.obj.items[0], e.obj.items[1:], &block{func(m *machine, args []Value) Value {
+	visitor := &block{run: func(m *machine, args []Value) Value {
 		if len(args) == 1 {
 			return visit(args[0])
 		}
 		return visit(m.arrayOf(args...))
-	}})
+	}}
+	return m.newCall(e.obj.items[0], e.obj.items[1:], visitor).invoke(e.obj.extra.(*method))
 }
 
 func (m *machine) enumerated(e Value) (list []Value) {
@@ -371,10 +373,10 @@ var enumeratorMethods = []method{
 	{"with_index", args0 | args1 | enumerates, withIndex},
 	{"each_with_index", args0 | enumerates, withIndex},
 	{"with_object", args1 | enumerates, eachWithObject},
-	{"size", args0, func(c call) Value { return integer(len(c.members())) }},
+	{"size", args0, func(c *call) Value { return integer(len(c.members())) }},
 }
 
-func withIndex(c call) Value {
+func withIndex(c *call) Value {
 	next := c.intOr(0, 0) - 1
 	return c.enumerate(c.self, func(v Value) Value {
 		next++

@@ -10,7 +10,7 @@ import (
 )
 
 var fileFunctions = []method{
-	{"basename", args1 | args2, func(c call) Value {
+	{"basename", args1 | args2, func(c *call) Value {
 		name, suffix := baseName(c.text(0)), c.textOr(1, "")
 		if string(suffix) == ".*" {
 			suffix = extension(name)
@@ -20,15 +20,15 @@ var fileFunctions = []method{
 		}
 		return c.str(name)
 	}},
-	{"extname", args1, func(c call) Value { return c.str(extension(baseName(c.text(0)))) }},
-	{"dirname", args1, func(c call) Value {
+	{"extname", args1, func(c *call) Value { return c.str(extension(baseName(c.text(0)))) }},
+	{"dirname", args1, func(c *call) Value {
 		path := trimSlashes(c.text(0))
 		if last := bytes.LastIndexByte(path, '/'); last >= 0 {
 			return c.str(trimSlashes(path[:last+1]))
 		}
 		return c.strOf(".")
 	}},
-	{"join", anyArgs, func(c call) Value {
+	{"join", anyArgs, func(c *call) Value {
 		path := c.arena.Scratch()
 		for i, part := range c.flatten(nil, c.arrayOf(c.args...), -1, 0) {
 			switch name := c.must(kindString, part).bytes(); {
@@ -42,7 +42,7 @@ var fileFunctions = []method{
 		return c.keep(path)
 	}},
 
-	{"expand_path", args1 | loadOnly, func(c call) Value {
+	{"expand_path", args1 | loadOnly, func(c *call) Value {
 		path := string(c.text(0))
 		if path == "~" || bytes.HasPrefix(c.text(0), []byte("~/")) {
 			path = os.Getenv("HOME") + path[1:]
@@ -51,12 +51,15 @@ var fileFunctions = []method{
 		c.check(systemCallError, err)
 		return c.strOf(path)
 	}},
-	{"exist?", args1 | loadOnly, func(c call) Value { return boolean(c.stat() != nil) }},
-	{"file?", args1 | loadOnly, func(c call) Value { return boolean(c.stat() != nil && c.stat().Mode().IsRegular()) }},
+	{"exist?", args1 | loadOnly, func(c *call) Value { return boolean(c.stat() != nil) }},
+	{"file?", args1 | loadOnly, func(c *call) Value {
+		info := c.stat()
+		return boolean(info != nil && info.Mode().IsRegular())
+	}},
 	{"directory?", args1 | loadOnly, isDirectory},
 	{"read binread", args1 | loadOnly, readFile},
 	{"readlines", args1 | args2 | loadOnly, readLines},
-	{"open new", args1 | args2 | loadOnly, func(c call) Value {
+	{"open new", args1 | args2 | loadOnly, func(c *call) Value {
 		if mode := c.textOr(1, "r"); !bytes.HasPrefix(mode, []byte("r")) || bytes.IndexByte(mode, '+') >= 0 {
 			c.raise(ioError, "files can only be read")
 		}
@@ -73,8 +76,8 @@ var ioFunctions = []method{
 
 var dirFunctions = []method{
 	{"exist?", args1 | loadOnly, isDirectory},
-	{"home", args0 | loadOnly, func(c call) Value { return c.strOf(os.Getenv("HOME")) }},
-	{"pwd", args0 | loadOnly, func(c call) Value {
+	{"home", args0 | loadOnly, func(c *call) Value { return c.strOf(os.Getenv("HOME")) }},
+	{"pwd", args0 | loadOnly, func(c *call) Value {
 		dir, err := os.Getwd()
 		c.check(systemCallError, err)
 		return c.strOf(dir)
@@ -83,16 +86,16 @@ var dirFunctions = []method{
 
 // An open file is what is left of its content.
 var fileMethods = []method{
-	{"read", args0 | loadOnly, func(c call) Value { return c.consume(len(c.self.obj.text)) }},
-	{"readlines", args0 | args1 | loadOnly, func(c call) Value { return c.send(c.consume(len(c.self.obj.text)), "lines", c.args...) }},
+	{"read", args0 | loadOnly, func(c *call) Value { return c.consume(len(c.self.obj.text)) }},
+	{"readlines", args0 | args1 | loadOnly, func(c *call) Value { return c.send(c.consume(len(c.self.obj.text)), "lines", c.args...) }},
 	{"gets", args0 | loadOnly, nextLine},
-	{"readline", args0 | loadOnly, func(c call) Value {
+	{"readline", args0 | loadOnly, func(c *call) Value {
 		if len(c.self.obj.text) == 0 {
 			c.raise(eofError, "end of file reached")
 		}
 		return nextLine(c)
 	}},
-	{"close", args0 | loadOnly, func(call) Value { return null }},
+	{"close", args0 | loadOnly, func(*call) Value { return null }},
 }
 
 func trimSlashes(path []byte) []byte {
@@ -123,12 +126,12 @@ func (c *call) stat() fs.FileInfo {
 	return info
 }
 
-func isDirectory(c call) Value {
+func isDirectory(c *call) Value {
 	info := c.stat()
 	return boolean(info != nil && info.IsDir())
 }
 
-func readFile(c call) Value {
+func readFile(c *call) Value {
 	c.step(1000)
 	file, err := os.Open(string(c.text(0)))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -145,7 +148,7 @@ func readFile(c call) Value {
 	return c.str(content)
 }
 
-func readLines(c call) Value { return c.send(readFile(c), "lines", c.args[1:]...) }
+func readLines(c *call) Value { return c.send(readFile(c), "lines", c.args[1:]...) }
 
 func (c *call) consume(n int) Value {
 	rest := c.self.obj.text
@@ -153,7 +156,7 @@ func (c *call) consume(n int) Value {
 	return c.str(rest[:n])
 }
 
-func nextLine(c call) Value {
+func nextLine(c *call) Value {
 	for line := range bytes.Lines(c.self.obj.text) {
 		return c.consume(len(line))
 	}

@@ -46,7 +46,7 @@ func newGenerator(seed uint64) *generator {
 	methods := standardLibrary().methods
 	for _, name := range keysOf(methods) {
 		for k := range samples {
-			if methods[name][k] != nil && !slices.Contains(unrepeatable, name) {
+			if methods[name].byKind[k] != nil && !slices.Contains(unrepeatable, name) {
 				g.names[k] = append(g.names[k], name)
 			}
 		}
@@ -65,7 +65,7 @@ func (g *generator) kind() kind {
 func (g *generator) expression() string {
 	k := g.kind()
 	name := pick(g, g.names[k]...)
-	f := standardLibrary().methods[name][k]
+	f := standardLibrary().methods[name].byKind[k]
 	count := g.IntN(4)
 	for !f.traits.accepts(count) {
 		count = g.IntN(4)

@@ -1,52 +1,52 @@
 package ruby
 
 var hashMethods = []method{
-	{"[]", args1 | quick, func(c call) Value { return c.get(c.self, c.args[0]) }},
+	{"[]", args1 | quick, func(c *call) Value { return c.get(c.self, c.args[0]) }},
 	{"dig", someArgs | quick, dig},
-	{"fetch", args1 | args2 | quick, func(c call) Value { return c.fetch(c.args[0], c.args[1:]) }},
-	{"key? has_key? include? member?", args1 | quick, func(c call) Value {
+	{"fetch", args1 | args2 | quick, func(c *call) Value { return c.fetch(c.args[0], c.args[1:]) }},
+	{"key? has_key? include? member?", args1 | quick, func(c *call) Value {
 		_, found := c.lookUp(c.self, c.args[0])
 		return boolean(found)
 	}},
-	{"value? has_value?", args1, func(c call) Value {
+	{"value? has_value?", args1, func(c *call) Value {
 		_, found := c.keyOf(c.args[0])
 		return boolean(found)
 	}},
-	{"key", args1, func(c call) Value {
+	{"key", args1, func(c *call) Value {
 		key, _ := c.keyOf(c.args[0])
 		return key
 	}},
-	{"size length", args0 | quick, func(c call) Value { return integer(c.size(c.self)) }},
-	{"empty?", args0 | quick, func(c call) Value { return boolean(c.size(c.self) == 0) }},
-	{"keys", args0, func(c call) Value { return c.column(0) }},
-	{"values", args0, func(c call) Value { return c.column(1) }},
-	{"values_at", anyArgs | quick, func(c call) Value {
+	{"size length", args0 | quick, func(c *call) Value { return integer(c.size(c.self)) }},
+	{"empty?", args0 | quick, func(c *call) Value { return boolean(c.size(c.self) == 0) }},
+	{"keys", args0, func(c *call) Value { return c.column(0) }},
+	{"values", args0, func(c *call) Value { return c.column(1) }},
+	{"values_at", anyArgs | quick, func(c *call) Value {
 		return c.mapped(c.args, func(key Value) Value { return c.get(c.self, key) })
 	}},
-	{"fetch_values", anyArgs | quick, func(c call) Value {
+	{"fetch_values", anyArgs | quick, func(c *call) Value {
 		return c.mapped(c.args, func(key Value) Value { return c.fetch(key, nil) })
 	}},
-	{"each_pair", args0 | enumerates, func(c call) Value { return c.eachPair(func(k, v Value) { c.yield(c.arrayOf(k, v)) }) }},
-	{"each_key", args0 | enumerates, func(c call) Value { return c.eachPair(func(k, _ Value) { c.yield(k) }) }},
-	{"each_value", args0 | enumerates, func(c call) Value { return c.eachPair(func(_, v Value) { c.yield(v) }) }},
+	{"each_pair", args0 | enumerates, func(c *call) Value { return c.eachPair(func(k, v Value) { c.yield(c.pair(k, v)) }) }},
+	{"each_key", args0 | enumerates, func(c *call) Value { return c.eachPair(func(k, _ Value) { c.yield(k) }) }},
+	{"each_value", args0 | enumerates, func(c *call) Value { return c.eachPair(func(_, v Value) { c.yield(v) }) }},
 	{"to_hash", args0 | quick, itself},
-	{"to_h", args0, func(c call) Value {
+	{"to_h", args0, func(c *call) Value {
 		if c.block == nil {
 			return c.self
 		}
 		return c.rebuilt(func(k, v Value) (Value, Value) { return c.asPair(c.yield(k, v)) })
 	}},
-	{"invert", args0, func(c call) Value { return c.rebuilt(func(k, v Value) (Value, Value) { return v, k }) }},
+	{"invert", args0, func(c *call) Value { return c.rebuilt(func(k, v Value) (Value, Value) { return v, k }) }},
 	{"transform_keys", args0 | args1, transformKeys},
 	{"transform_values", args0 | enumerates, transformValues},
 	{"select filter", args0 | enumerates, selectPairs},
 	{"reject", args0 | enumerates, rejectPairs},
 	{"compact", args0, compactPairs},
-	{"except", anyArgs, func(c call) Value {
+	{"except", anyArgs, func(c *call) Value {
 		unwanted := c.setOf(c.args)
 		return c.pairsWhere(func(k, _ Value) bool { return c.find(unwanted, k) < 0 })
 	}},
-	{"slice", anyArgs | quick, func(c call) Value {
+	{"slice", anyArgs | quick, func(c *call) Value {
 		result := c.newHash(len(c.args))
 		for _, key := range c.args {
 			if v, found := c.lookUp(c.self, key); found {
@@ -55,47 +55,47 @@ var hashMethods = []method{
 		}
 		return result
 	}},
-	{"merge", anyArgs, func(c call) Value {
+	{"merge", anyArgs, func(c *call) Value {
 		result := c.dup(c.self)
 		return c.merge(Value{obj: c.open(result)})
 	}},
-	{"flatten", args0, func(c call) Value { return c.arrayOf(c.items(c.self)...) }},
+	{"flatten", args0, func(c *call) Value { return c.arrayOf(c.items(c.self)...) }},
 
-	{"[]= store", args2 | mutates | quick, func(c call) Value {
+	{"[]= store", args2 | mutates | quick, func(c *call) Value {
 		c.store(c.edit(c.self), c.args[0], c.args[1])
 		return c.args[1]
 	}},
-	{"delete", args1 | mutates | quick, func(c call) Value {
+	{"delete", args1 | mutates | quick, func(c *call) Value {
 		v, found := c.remove(c.edit(c.self), c.args[0])
 		if !found && c.block != nil {
 			return c.yield(c.args[0])
 		}
 		return v
 	}},
-	{"merge! update", anyArgs | mutates | quick, func(c call) Value {
+	{"merge! update", anyArgs | mutates | quick, func(c *call) Value {
 		c.edit(c.self)
 		return c.merge(c.self)
 	}},
-	{"replace", args1 | mutates, func(c call) Value { return c.become(c.dup(c.must(kindHash, c.args[0]))) }},
-	{"clear", args0 | mutates, func(c call) Value { return c.become(c.newHash(0)) }},
-	{"transform_keys!", args0 | args1 | mutates, func(c call) Value { return c.become(transformKeys(c)) }},
-	{"transform_values!", args0 | mutates | enumerates, func(c call) Value { return c.become(transformValues(c)) }},
-	{"keep_if", args0 | mutates | enumerates, func(c call) Value { return c.become(selectPairs(c)) }},
-	{"delete_if", args0 | mutates | enumerates, func(c call) Value { return c.become(rejectPairs(c)) }},
-	{"select! filter!", args0 | mutates | enumerates, func(c call) Value { return c.shrink(selectPairs(c)) }},
-	{"reject!", args0 | mutates | enumerates, func(c call) Value { return c.shrink(rejectPairs(c)) }},
-	{"compact!", args0 | mutates, func(c call) Value { return c.shrink(compactPairs(c)) }},
+	{"replace", args1 | mutates, func(c *call) Value { return c.become(c.dup(c.must(kindHash, c.args[0]))) }},
+	{"clear", args0 | mutates, func(c *call) Value { return c.become(c.newHash(0)) }},
+	{"transform_keys!", args0 | args1 | mutates, func(c *call) Value { return c.become(transformKeys(c)) }},
+	{"transform_values!", args0 | mutates | enumerates, func(c *call) Value { return c.become(transformValues(c)) }},
+	{"keep_if", args0 | mutates | enumerates, func(c *call) Value { return c.become(selectPairs(c)) }},
+	{"delete_if", args0 | mutates | enumerates, func(c *call) Value { return c.become(rejectPairs(c)) }},
+	{"select! filter!", args0 | mutates | enumerates, func(c *call) Value { return c.shrink(selectPairs(c)) }},
+	{"reject!", args0 | mutates | enumerates, func(c *call) Value { return c.shrink(rejectPairs(c)) }},
+	{"compact!", args0 | mutates, func(c *call) Value { return c.shrink(compactPairs(c)) }},
 }
 
 var hashFunctions = []method{
-	{"new", args0 | args1, func(c call) Value {
+	{"new", args0 | args1, func(c *call) Value {
 		hash := c.newHash(0)
 		if len(c.args) > 0 || c.block != nil {
 			hash.obj.extra = &fallback{c.arg(0), c.block}
 		}
 		return hash
 	}},
-	{"[]", anyArgs, func(c call) Value {
+	{"[]", anyArgs, func(c *call) Value {
 		if len(c.args) == 1 {
 			return c.dup(c.send(c.args[0], "to_h"))
 		}
@@ -110,7 +110,7 @@ var hashFunctions = []method{
 	}},
 }
 
-func dig(c call) Value {
+func dig(c *call) Value {
 	v := c.self
 	for _, key := range c.args {
 		switch v.kind() {
@@ -213,13 +213,13 @@ func (c *call) pairsWhere(keep func(key, value Value) bool) Value {
 	kept := c.list(2 * c.size(c.self))
 	for key, value := range c.pairs(c.self) {
 		if keep(key, value) {
-			kept = c.push(kept, key, value)
+			kept = c.push(c.push(kept, key), value)
 		}
 	}
 	return c.container(kindHash, kept)
 }
 
-func transformKeys(c call) Value {
+func transformKeys(c *call) Value {
 	return c.rebuilt(func(k, v Value) (Value, Value) {
 		if len(c.args) > 0 {
 			if renamed, found := c.lookUp(c.must(kindHash, c.args[0]), k); found {
@@ -230,19 +230,19 @@ func transformKeys(c call) Value {
 	})
 }
 
-func transformValues(c call) Value {
+func transformValues(c *call) Value {
 	return c.rebuilt(func(k, v Value) (Value, Value) { return k, c.yield(v) })
 }
 
-func selectPairs(c call) Value {
+func selectPairs(c *call) Value {
 	return c.pairsWhere(func(k, v Value) bool { return c.yield(k, v).truthy() })
 }
 
-func rejectPairs(c call) Value {
+func rejectPairs(c *call) Value {
 	return c.pairsWhere(func(k, v Value) bool { return !c.yield(k, v).truthy() })
 }
 
-func compactPairs(c call) Value { return c.pairsWhere(func(_, v Value) bool { return !v.isNil() }) }
+func compactPairs(c *call) Value { return c.pairsWhere(func(_, v Value) bool { return !v.isNil() }) }
 
 // merge adds the arguments to into, which must be open.
 func (c *call) merge(into Value) Value {

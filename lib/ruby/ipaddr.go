@@ -8,7 +8,7 @@ import (
 )
 
 var ipAddrFunctions = []method{
-	{"new", args1, func(c call) Value { return c.toIPAddr(c.must(kindString, c.args[0])) }},
+	{"new", args1, func(c *call) Value { return c.toIPAddr(c.must(kindString, c.args[0])) }},
 }
 
 func (m *machine) toIPAddr(v Value) Value {
@@ -37,7 +37,7 @@ func (m *machine) newIPAddr(addr netip.Addr, bits int) Value {
 
 func (v Value) prefix() netip.Prefix { return v.obj.extra.(netip.Prefix) }
 
-func ownAddresses(c call) Value {
+func ownAddresses(c *call) Value {
 	addresses, err := net.InterfaceAddrs()
 	c.check(systemCallError, err)
 	var list []Value
@@ -55,19 +55,19 @@ func (c *call) isIPv4(test func(netip.Addr) bool) Value {
 
 // An IPAddr also stands in for the Addrinfo of Socket.ip_address_list.
 var ipAddrMethods = []method{
-	{"ipv4_private?", args0, func(c call) Value { return c.isIPv4(netip.Addr.IsPrivate) }},
-	{"ipv4_loopback?", args0, func(c call) Value { return c.isIPv4(netip.Addr.IsLoopback) }},
-	{"ipv4_multicast?", args0, func(c call) Value { return c.isIPv4(netip.Addr.IsMulticast) }},
-	{"to_s ip_address", args0, func(c call) Value { return c.keep(c.self.prefix().Addr().AppendTo(c.arena.Scratch())) }},
-	{"to_i", args0, func(c call) Value { return c.send(c.hex(c.self.bytes()), "hex") }},
-	{"prefix", args0, func(c call) Value { return integer(c.self.prefix().Bits()) }},
-	{"mask", args1, func(c call) Value { return c.newIPAddr(c.self.prefix().Addr(), c.int(0)) }},
-	{"ipv4?", args0, func(c call) Value { return boolean(c.self.prefix().Addr().Is4()) }},
-	{"ipv6?", args0, func(c call) Value { return boolean(c.self.prefix().Addr().Is6()) }},
-	{"private?", args0, func(c call) Value { return boolean(c.self.prefix().Addr().IsPrivate()) }},
-	{"loopback?", args0, func(c call) Value { return boolean(c.self.prefix().Addr().IsLoopback()) }},
-	{"link_local?", args0, func(c call) Value { return boolean(c.self.prefix().Addr().IsLinkLocalUnicast()) }},
-	{"include?", args1, func(c call) Value {
+	{"ipv4_private?", args0, func(c *call) Value { return c.isIPv4(netip.Addr.IsPrivate) }},
+	{"ipv4_loopback?", args0, func(c *call) Value { return c.isIPv4(netip.Addr.IsLoopback) }},
+	{"ipv4_multicast?", args0, func(c *call) Value { return c.isIPv4(netip.Addr.IsMulticast) }},
+	{"to_s ip_address", args0, func(c *call) Value { return c.keep(c.self.prefix().Addr().AppendTo(c.arena.Scratch())) }},
+	{"to_i", args0, func(c *call) Value { return c.send(c.hex(c.self.bytes()), "hex") }},
+	{"prefix", args0, func(c *call) Value { return integer(c.self.prefix().Bits()) }},
+	{"mask", args1, func(c *call) Value { return c.newIPAddr(c.self.prefix().Addr(), c.int(0)) }},
+	{"ipv4?", args0, func(c *call) Value { return boolean(c.self.prefix().Addr().Is4()) }},
+	{"ipv6?", args0, func(c *call) Value { return boolean(c.self.prefix().Addr().Is6()) }},
+	{"private?", args0, func(c *call) Value { return boolean(c.self.prefix().Addr().IsPrivate()) }},
+	{"loopback?", args0, func(c *call) Value { return boolean(c.self.prefix().Addr().IsLoopback()) }},
+	{"link_local?", args0, func(c *call) Value { return boolean(c.self.prefix().Addr().IsLinkLocalUnicast()) }},
+	{"include?", args1, func(c *call) Value {
 		inner := c.toIPAddr(c.args[0]).prefix()
 		return boolean(c.self.prefix().Contains(inner.Addr()) && inner.Bits() >= c.self.prefix().Bits())
 	}},

@@ -8,19 +8,19 @@ import (
 )
 
 var jsonMethods = []method{
-	{"to_json", args0, func(c call) Value { return c.toJSON(c.self) }},
+	{"to_json", args0, func(c *call) Value { return c.toJSON(c.self) }},
 }
 
 var jsonFunctions = []method{
 	{"parse", args1 | args2, parseJSON},
-	{"load", args1, func(c call) Value {
+	{"load", args1, func(c *call) Value {
 		if len(c.textOr(0, "")) == 0 {
 			return null
 		}
 		return parseJSON(c)
 	}},
-	{"generate dump", args1, func(c call) Value { return c.toJSON(c.args[0]) }},
-	{"pretty_generate", args1, func(c call) Value {
+	{"generate dump", args1, func(c *call) Value { return c.toJSON(c.args[0]) }},
+	{"pretty_generate", args1, func(c *call) Value {
 		compact := c.toJSON(c.args[0]).bytes()
 		c.fits(len(compact) * event.MaxDepth)
 		pretty := bytes.NewBuffer(c.arena.Scratch())
@@ -31,18 +31,18 @@ var jsonFunctions = []method{
 
 var yajlFunctions = []method{
 	{"load", args1, parseJSON},
-	{"dump", args1, func(c call) Value { return c.toJSON(c.args[0]) }},
+	{"dump", args1, func(c *call) Value { return c.toJSON(c.args[0]) }},
 }
 
 var yajlParserFunctions = []method{{"parse", args1, parseJSON}}
 
-var yajlEncoderFunctions = []method{{"encode", args1, func(c call) Value { return c.toJSON(c.args[0]) }}}
+var yajlEncoderFunctions = []method{{"encode", args1, func(c *call) Value { return c.toJSON(c.args[0]) }}}
 
 func (m *machine) toJSON(v Value) Value {
 	return m.keep(m.export(v, 0).AppendJSON(m.arena.Scratch(), m.arena))
 }
 
-func parseJSON(c call) Value {
+func parseJSON(c *call) Value {
 	symbolize := len(c.args) > 1 && c.option(c.options("symbolize_names"), "symbolize_names", null).truthy()
 	c.use(len(c.text(0)) * decodedPerByte)
 	parsed, err := event.ParseJSON(c.arena, c.text(0))

@@ -10,16 +10,16 @@ import (
 )
 
 var kernelFunctions = []method{
-	{"Integer", args1 | args2 | args3, func(c call) Value { return c.strictly(strictInteger) }},
-	{"Float", args1 | args2, func(c call) Value { return c.strictly(strictFloat) }},
-	{"String", args1, func(c call) Value { return c.str(c.toText(c.args[0])) }},
-	{"Array", args1, func(c call) Value {
+	{"Integer", args1 | args2 | args3, func(c *call) Value { return c.strictly(strictInteger) }},
+	{"Float", args1 | args2, func(c *call) Value { return c.strictly(strictFloat) }},
+	{"String", args1, func(c *call) Value { return c.str(c.toText(c.args[0])) }},
+	{"Array", args1, func(c *call) Value {
 		if c.args[0].kind() == kindArray {
 			return c.args[0]
 		}
 		return c.array(c.toList(c.args[0]))
 	}},
-	{"Rational", args1 | args2, func(c call) Value {
+	{"Rational", args1 | args2, func(c *call) Value {
 		r := c.rational(c.args[0])
 		if len(c.args) == 2 {
 			r = c.ratArithmetic('/', r, c.rational(c.args[1]))
@@ -27,30 +27,30 @@ var kernelFunctions = []method{
 		return c.fromRat(r)
 	}},
 	{"URI", args1, parseURI},
-	{"format sprintf", someArgs, func(c call) Value { return c.format(c.text(0), c.args[1:]) }},
+	{"format sprintf", someArgs, func(c *call) Value { return c.format(c.text(0), c.args[1:]) }},
 	{"raise fail", args0 | args1 | args2, raiseException},
 	{"rand", args0 | args1, random},
-	{"loop", args0 | needsBlock, func(c call) Value {
+	{"loop", args0 | needsBlock, func(c *call) Value {
 		for {
 			c.yield()
 		}
 	}},
-	{"require", args1, func(call) Value { return boolean(true) }},
-	{"use_nil", args0 | embeddedOnly, func(call) Value { panic(loadSignal{ErrUseNil}) }},
-	{"use_default", args0 | embeddedOnly, func(call) Value { panic(loadSignal{ErrUseDefault}) }},
+	{"require", args1, func(*call) Value { return boolean(true) }},
+	{"use_nil", args0 | embeddedOnly, func(*call) Value { panic(loadSignal{ErrUseNil}) }},
+	{"use_default", args0 | embeddedOnly, func(*call) Value { panic(loadSignal{ErrUseDefault}) }},
 }
 
 var socketFunctions = []method{
-	{"gethostname", args0, func(c call) Value { return c.strOf(c.program.scope.Hostname) }},
+	{"gethostname", args0, func(c *call) Value { return c.strOf(c.program.scope.Hostname) }},
 	{"ip_address_list", args0 | loadOnly, ownAddresses},
 }
 
 var etcFunctions = []method{
-	{"nprocessors", args0, func(call) Value { return integer(runtime.NumCPU()) }},
+	{"nprocessors", args0, func(*call) Value { return integer(runtime.NumCPU()) }},
 }
 
 var processFunctions = []method{
-	{"pid", args0, func(call) Value { return integer(os.Getpid()) }},
+	{"pid", args0, func(*call) Value { return integer(os.Getpid()) }},
 }
 
 var randomFunctions = []method{
@@ -80,7 +80,7 @@ func strictInteger(c call) (Value, bool) {
 			c.base(base)
 		}
 		n, rest, ok := c.scanInteger(v.bytes(), base)
-		return n, ok && len(bytes.TrimLeft(rest, blanks)) == 0
+		return n, ok && len(skipBlanks(rest)) == 0
 	case len(c.args) > 1:
 		c.raise(argumentError, "base specified for non string value")
 	case v.isNumber() || v.kind() == kindTime:
@@ -153,7 +153,7 @@ func (m *machine) scanRational(s []byte) (r *big.Rat, size int) {
 		fraction := rest[1 : len(rest)-len(bytes.TrimLeft(rest[1:], "0123456789"))]
 		m.allowBits(len(fraction) * 3)
 		part, _ := new(big.Rat).SetString(string(fraction) + "e-" + strconv.Itoa(len(fraction)))
-		if bytes.TrimLeft(s, blanks)[0] == '-' {
+		if skipBlanks(s)[0] == '-' {
 			part.Neg(part)
 		}
 		r, rest = r.Add(r, part), rest[1+len(fraction):]
@@ -175,7 +175,7 @@ type fastSource struct{}
 
 func (fastSource) Uint64() uint64 { return rand.Uint64() }
 
-func random(c call) Value { return c.random(fastSource{}) }
+func random(c *call) Value { return c.random(fastSource{}) }
 
 func (c *call) random(source rand.Source) Value {
 	low, high, inclusive := integer(0), c.arg(0), 0

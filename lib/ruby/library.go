@@ -135,10 +135,10 @@ func (lib *library) add(k kind, table []method) {
 
 func (lib *library) addMethod(k kind, name string, f *method) {
 	if lib.methods[name] == nil {
-		lib.methods[name] = new(site)
+		lib.methods[name] = &site{name: name}
 	}
-	if lib.methods[name][k] == nil {
-		lib.methods[name][k] = f
+	if s := lib.methods[name]; s.byKind[k] == nil {
+		s.byKind[k] = f
 	}
 }
 

@@ -41,7 +41,10 @@ type machine struct {
 	at            int // in the source, of the call being made
 
 	slots   []Value
+	places  []int   // for each record["name"] in the source, where that field was last time
 	stack   []Value // arguments
+	calls   []*call // the first active of them are under way
+	active  int
 	objects slab[object]
 	values  slab[Value]
 	ints    slab[int]
@@ -57,7 +60,7 @@ type machine struct {
 	jumped     Value   // the value given to next, break or return
 	decoded    []decoded
 	favourite  favourite
-	compiled   map[cacheKey]any
+	compiled   []compiled
 }
 
 // A slab hands out pieces of one block, and keeps a block of modest size for the next event.
@@ -144,7 +147,7 @@ func (m *machine) check(c *class, err error) {
 
 // attempt runs body, and returns the exception that ends it, if one does and it can be rescued.
 func (m *machine) attempt(body code) (result Value, exception *object) {
-	height, finished := len(m.stack), false
+	before, finished := m.height(), false
 	defer func() {
 		if finished {
 			return
@@ -153,17 +156,25 @@ func (m *machine) attempt(body code) (result Value, exception *object) {
 		if exception, _ = thrown.(*object); exception == nil || exception.extra == limitError {
 			panic(thrown)
 		}
-		m.stack = m.stack[:height]
+		m.unwind(before)
 		m.use(objectSize + len(exception.text))
-		m.step(unwindSteps)
 	}()
 	result = body(m)
 	finished = true
 	return result, nil
 }
 
-// unwindSteps is what a panic costs.
-const unwindSteps = 20
+// A height is how much of the machine's stacks is in use.
+type height struct{ arguments, calls int }
+
+func (m *machine) height() height { return height{len(m.stack), m.active} }
+
+// unwind drops what a panic has left on the stacks, and accounts for it.
+func (m *machine) unwind(to height) {
+	const stepsPerPanic = 20
+	m.stack, m.active = m.stack[:to.arguments], to.calls
+	m.step(stepsPerPanic)
+}
 
 // A jump is next, break or return on its way out.
 type jump uint8
@@ -177,16 +188,16 @@ const (
 // landing returns body, made to end at a jump of the given kind.
 func landing(kind jump, body code) code {
 	return func(m *machine) (result Value) {
-		defer func(height int) {
+		defer func(before height) {
 			switch thrown := recover(); thrown {
 			case nil:
 			case kind:
-				result, m.stack = m.jumped, m.stack[:height]
-				m.step(unwindSteps)
+				result = m.jumped
+				m.unwind(before)
 			default:
 				panic(thrown)
 			}
-		}(len(m.stack))
+		}(m.height())
 		return body(m)
 	}
 }
@@ -220,42 +231,4 @@ func shorten(message string) string {
 		return message[:longest] + "..."
 	}
 	return message
-}
-
-// A cacheKey names a pattern or format that was compiled during a run.
-type cacheKey struct {
-	source string
-	form   int
-}
-
-// The forms of a cacheKey. A regexp's form is its flags.
-const (
-	formStrftime = -1 - iota
-	formDateStrftime
-	formISO8601
-	formStrptime
-	formZone
-	formOffset
-	formCharset
-	formDigest
-	formCharacters
-)
-
-// cached returns what build makes of source, which it remembers within bounds.
-func cached[T any](m *machine, form int, source []byte, build func(source string) T) T {
-	const mostEntries, longestSource, stepsPerByte = 128, 64 << 10, 16
-	if known, ok := m.compiled[cacheKey{string(source), form}]; ok {
-		return known.(T)
-	}
-	if len(source) > longestSource {
-		m.raise(argumentError, "a pattern or format is longer than %d KiB", longestSource>>10)
-	}
-	m.step(1000 + len(source)*stepsPerByte)
-	if m.compiled == nil || len(m.compiled) >= mostEntries {
-		m.compiled = map[cacheKey]any{}
-	}
-	key := cacheKey{string(source), form}
-	built := build(key.source)
-	m.compiled[key] = built
-	return built
 }

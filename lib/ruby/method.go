@@ -10,7 +10,7 @@ import (
 type method struct {
 	names  string // separated by blanks
 	traits traits
-	run    func(c call) Value
+	run    func(c *call) Value
 }
 
 // traits say how many arguments a method takes, and what else there is to know about it.
@@ -43,14 +43,9 @@ func (f *method) name() string {
 }
 
 // A site holds what one name means for each kind of receiver.
-type site [numKinds]*method
-
-func (m *machine) resolve(s *site, name string, self Value) *method {
-	f := s[self.kind()]
-	if f == nil {
-		m.noMethod(name, self)
-	}
-	return f
+type site struct {
+	name   string
+	byKind [numKinds]*method
 }
 
 // noMethod allocates nothing, since "rescue nil" makes it a common path.
@@ -64,25 +59,58 @@ func (m *machine) noMethod(name string, self Value) Value {
 	return m.throw(m.exception(noMethodError, m.arena.Keep(message)))
 }
 
-func (m *machine) invoke(f *method, self Value, args []Value, b *block) Value {
-	if !f.traits.accepts(len(args)) {
-		m.raise(argumentError, "wrong number of arguments for %s (given %d)", f.name(), len(args))
+// newCall returns a call for [call.dispatch] or [call.invoke] to make. It is reused once that has returned.
+func (m *machine) newCall(self Value, args []Value, b *block) *call {
+	if m.active == len(m.calls) {
+		m.calls = append(m.calls, &call{machine: m})
 	}
-	if b == nil && f.traits&(enumerates|needsBlock) != 0 {
+	c := m.calls[m.active]
+	c.self, c.args, c.block = self, args, b
+	return c
+}
+
+// dispatch invokes the method that the receiver has at a site.
+func (c *call) dispatch(s *site) Value {
+	f := s.byKind[c.self.kind()]
+	if f == nil {
+		c.noMethod(s.name, c.self)
+	}
+	return c.invoke(f)
+}
+
+func (c *call) invoke(f *method) Value {
+	m := c.machine
+	if !f.traits.accepts(len(c.args)) {
+		m.raise(argumentError, "wrong number of arguments for %s (given %d)", f.name(), len(c.args))
+	}
+	if c.block == nil && f.traits&(enumerates|needsBlock) != 0 {
 		if f.traits&needsBlock != 0 {
 			m.raise(argumentError, "%s needs a block", f.name())
 		}
-		return m.newEnumerator(f, self, args)
+		return m.newEnumerator(f, c.self, c.args)
 	}
 	work := 1
 	if f.traits&quick == 0 {
-		work += self.weight()
+		work += c.self.weight()
 	}
-	for i := range args {
-		work += len(args[i].bytes()) / bytesPerStep
+	for i := range c.args {
+		work += len(c.args[i].bytes()) / bytesPerStep
 	}
 	m.step(work)
-	return f.run(call{m, self, args, b})
+	m.active++
+	result := f.run(c)
+	m.active--
+	return result
+}
+
+// dispatchWith is dispatch for a call with one argument.
+func (c *call) dispatchWith(s *site, arg Value) Value {
+	m, base := c.machine, len(c.stack)
+	m.stack = append(m.stack, arg)
+	c.args = m.stack[base:]
+	result := c.dispatch(s)
+	m.stack = m.stack[:base]
+	return result
 }
 
 // weight is the steps that one pass over v takes. Opening a value is accounted for as memory.
@@ -103,7 +131,7 @@ func (m *machine) send(self Value, name string, args ...Value) Value {
 	m.enter()
 	base := len(m.stack)
 	m.stack = append(m.stack, args...)
-	result := m.invoke(m.resolve(s, name, self), self, m.stack[base:], nil)
+	result := m.newCall(self, m.stack[base:], nil).dispatch(s)
 	m.stack = m.stack[:base]
 	return result
 }
@@ -189,15 +217,6 @@ func (c *call) through(v Value) Value {
 	return c.yield(v)
 }
 
-func (m *machine) run(b *block, args ...Value) Value {
-	m.step(1)
-	base, at := len(m.stack), m.at
-	m.stack = append(m.stack, args...)
-	result := b.run(m, m.stack[base:])
-	m.stack, m.at = m.stack[:base], at
-	return result
-}
-
 // must returns v, which has to be of the given kind.
 func (m *machine) must(k kind, v Value) Value {
 	if v.kind() != k {
@@ -232,7 +251,7 @@ func (m *machine) toIndex(v Value) int {
 	return int(max(-largest, min(v.plain.Int(), largest)))
 }
 
-func itself(c call) Value { return c.self }
+func itself(c *call) Value { return c.self }
 
 func namesOf(table []method) []string {
 	var names []string

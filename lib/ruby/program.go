@@ -27,6 +27,7 @@ type Program struct {
 	embedded  bool
 	mutating  bool
 	slots     int
+	places    int
 	instances map[string]int // the slots of @name variables
 	prepared  []Value        // by slot
 	env       Value
@@ -39,6 +40,11 @@ func NewProgram(scope Scope) *Program { return &Program{scope: scope, library: s
 func (p *Program) newSlot() int {
 	p.slots++
 	return p.slots - 1
+}
+
+func (p *Program) newPlace() int {
+	p.places++
+	return p.places - 1
 }
 
 // Prepare runs src once, now. The @variables that it sets can be read, but not changed, by expressions compiled later.
@@ -170,11 +176,11 @@ func (p *Program) Begin(e *event.Event) *Run {
 }
 
 func (m *machine) begin(p *Program, a *event.Arena) {
-	if len(m.slots) < p.slots {
-		m.slots = make([]Value, p.slots)
+	if len(m.slots) < p.slots || len(m.places) < p.places {
+		m.slots, m.places = make([]Value, p.slots), make([]int, p.places)
 	}
 	m.program, m.arena, m.mutating = p, a, p.mutating
-	m.steps, m.memory, m.made, m.ownsFields = 0, 0, 0, false
+	m.steps, m.memory, m.active, m.made, m.ownsFields = 0, 0, 0, 0, false
 	m.objects.used, m.values.used, m.ints.used = 0, 0, 0
 	m.decoded, m.favourite.first = m.decoded[:0], nil
 	clear(m.slots)
@@ -196,23 +202,28 @@ func (r *Run) Values(expressions []*Expression) (values []event.Value, err error
 	var current *Expression
 	defer func() {
 		if current != nil {
-			err = fmt.Errorf("%s: %w", shorten(current.source), m.failed(recover()))
+			values, err = nil, fmt.Errorf("%s: %w", shorten(current.source), m.failed(recover()))
 		}
 	}()
-	r.results, r.exported = r.results[:0], r.exported[:0]
-	for _, current = range expressions {
-		m.stack, m.match.obj, m.failure.obj = m.stack[:0], nil, nil
-		v := current.body(m)
-		if r.exported = append(r.exported, v.plain); v.obj != nil {
-			r.results = append(r.results, result{len(r.exported) - 1, v})
+	if len(r.exported) < len(expressions) {
+		r.exported = make([]event.Value, len(expressions))
+	}
+	values = r.exported[:len(expressions)]
+	r.results, m.stack, m.active = r.results[:0], m.stack[:0], 0
+	for i, x := range expressions {
+		current, m.match.obj, m.failure.obj = x, nil, nil
+		v := x.body(m)
+		values[i] = v.plain
+		if v.obj != nil {
+			r.results = append(r.results, result{i, v})
 		}
 	}
 	for _, later := range r.results {
 		current = expressions[later.at]
-		r.exported[later.at] = m.export(later.value, 0)
+		values[later.at] = m.export(later.value, 0)
 	}
 	current = nil
-	return r.exported, nil
+	return values, nil
 }
 
 func (m *machine) evaluate(body code) (v Value, err error) {

@@ -148,6 +148,7 @@ func TestPreparedValuesAreSharedAndFrozen(t *testing.T) {
 
 var commonExpressions = map[string]string{
 	"field":    `${record["level"]}`,
+	"nested":   `${record["client"]["ip"]}`,
 	"divide":   `${record["total"] / record["count"]}`,
 	"downcase": `${record["level"].downcase}`,
 	"ternary":  `${record["status"] >= 400 ? "failure" : "success"}`,

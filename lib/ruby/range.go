@@ -14,38 +14,38 @@ func (v Value) bounds() (first, last Value, exclusive bool) {
 }
 
 var rangeMethods = []method{
-	{"begin", args0, func(c call) Value { return c.self.obj.items[0] }},
-	{"end", args0, func(c call) Value { return c.self.obj.items[1] }},
-	{"first", args0 | args1, func(c call) Value {
+	{"begin", args0, func(c *call) Value { return c.self.obj.items[0] }},
+	{"end", args0, func(c *call) Value { return c.self.obj.items[1] }},
+	{"first", args0 | args1, func(c *call) Value {
 		if len(c.args) == 0 {
 			return c.self.obj.items[0]
 		}
 		return c.array(c.rangeItems(c.self, c.count()))
 	}},
-	{"last", args0 | args1, func(c call) Value {
+	{"last", args0 | args1, func(c *call) Value {
 		if len(c.args) == 0 {
 			return c.self.obj.items[1]
 		}
 		return c.send(c.array(c.members()), "last", c.args[0])
 	}},
-	{"size", args0, func(c call) Value { return integer(len(c.members())) }},
-	{"exclude_end?", args0, func(c call) Value { return boolean(c.self.obj.flag) }},
-	{"include? member?", args1, func(c call) Value { return boolean(c.covers(c.self, c.args[0])) }},
-	{"cover?", args1, func(c call) Value {
+	{"size", args0, func(c *call) Value { return integer(len(c.members())) }},
+	{"exclude_end?", args0, func(c *call) Value { return boolean(c.self.obj.flag) }},
+	{"include? member?", args1, func(c *call) Value { return boolean(c.covers(c.self, c.args[0])) }},
+	{"cover?", args1, func(c *call) Value {
 		if c.args[0].kind() == kindRange {
 			c.raise(argumentError, "cover? of a range is not supported")
 		}
 		return boolean(c.covers(c.self, c.args[0]))
 	}},
-	{"step", args1 | enumerates, func(c call) Value {
+	{"step", args1 | enumerates, func(c *call) Value {
 		first, last, exclusive := c.self.bounds()
 		if !first.isNumber() {
 			c.raise(typeError, "can't iterate from %s", classOf(first).name)
 		}
 		return c.walk(first, last, c.args[0], exclusive)
 	}},
-	{"to_s", args0, func(c call) Value { return c.showRange(c.toText) }},
-	{"inspect", args0, func(c call) Value {
+	{"to_s", args0, func(c *call) Value { return c.showRange(c.toText) }},
+	{"inspect", args0, func(c *call) Value {
 		return c.showRange(func(v Value) []byte {
 			if v.isNil() {
 				return nil

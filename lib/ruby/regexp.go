@@ -39,16 +39,18 @@ func (m *machine) toRegexp(v Value) Value {
 }
 
 var regexpMethods = []method{
-	{"=~", args1, func(c call) Value { return c.matchPosition(c.self, c.args[0]) }},
-	{"match", args1 | args2, func(c call) Value { return c.matchData(c.self, c.args[0]) }},
-	{"match?", args1 | args2, func(c call) Value { return c.matches(c.self, c.args[0]) }},
-	{"source", args0, func(c call) Value { return c.strOf(c.self.regexp().String()) }},
-	{"names", args0, func(c call) Value { return c.groupNames(c.self.regexp()) }},
-	{"to_s", args0, func(c call) Value {
+	{"=~", args1, func(c *call) Value { return c.matchPosition(c.self, c.args[0]) }},
+	{"match", args1 | args2, func(c *call) Value { return c.matchData(c.self, c.args[0]) }},
+	{"match?", args1 | args2, func(c *call) Value { return c.matches(c.self, c.args[0]) }},
+	{"source", args0, func(c *call) Value { return c.strOf(c.self.regexp().String()) }},
+	{"names", args0, func(c *call) Value { return c.groupNames(c.self.regexp()) }},
+	{"to_s", args0, func(c *call) Value {
 		on, off := flagLetters(c.self.regexp().Flags()), flagLetters(^c.self.regexp().Flags())
 		return c.strOf("(?" + strings.TrimSuffix(on+"-"+off, "-") + ":" + slashed(c.self) + ")")
 	}},
-	{"inspect", args0, func(c call) Value { return c.strOf("/" + slashed(c.self) + "/" + flagLetters(c.self.regexp().Flags())) }},
+	{"inspect", args0, func(c *call) Value {
+		return c.strOf("/" + slashed(c.self) + "/" + flagLetters(c.self.regexp().Flags()))
+	}},
 }
 
 func flagLetters(flags regex.Flags) (letters string) {
@@ -65,7 +67,7 @@ func slashed(re Value) string {
 }
 
 var regexpFunctions = []method{
-	{"new compile", args1 | args2, func(c call) Value {
+	{"new compile", args1 | args2, func(c *call) Value {
 		flags := 0
 		switch given := c.arg(1); {
 		case c.args[0].kind() == kindRegexp:
@@ -81,8 +83,8 @@ var regexpFunctions = []method{
 		}
 		return c.regexpOf(c.text(0), flags)
 	}},
-	{"escape quote", args1, func(c call) Value { return c.keep(appendQuoted(c.arena.Scratch(), c.subject(c.args[0]))) }},
-	{"union", anyArgs, func(c call) Value {
+	{"escape quote", args1, func(c *call) Value { return c.keep(appendQuoted(c.arena.Scratch(), c.subject(c.args[0]))) }},
+	{"union", anyArgs, func(c *call) Value {
 		choices := c.args
 		if len(choices) == 1 {
 			choices = c.toList(choices[0])
@@ -104,7 +106,7 @@ var regexpFunctions = []method{
 		}
 		return c.regexpOf(c.keep(source).bytes(), 0)
 	}},
-	{"last_match", args0 | args1, func(c call) Value {
+	{"last_match", args0 | args1, func(c *call) Value {
 		if len(c.args) == 0 || c.match.isNil() {
 			return c.match
 		}
@@ -157,8 +159,9 @@ func (m *machine) next(match *object, pattern Value, from int) (found bool) {
 		match.groups[0], match.groups[1], found = from+i, from+i+len(pattern.bytes()), i >= 0
 	default:
 		var err error
-		found, err = pattern.regexp().Find(s, from, match.groups)
-		m.check(limitError, err)
+		if found, err = pattern.regexp().Find(s, from, match.groups); err != nil {
+			m.raise(limitError, "%v", err)
+		}
 	}
 	if found {
 		s = s[:match.groups[1]]
@@ -275,24 +278,24 @@ func (m *machine) groupNames(re *regex.Regexp) Value {
 }
 
 var matchMethods = []method{
-	{"[]", args1 | args2, func(c call) Value {
+	{"[]", args1 | args2, func(c *call) Value {
 		if len(c.args) == 2 || c.args[0].kind() == kindRange {
 			return c.sliceOf(c.captures(c.self.obj, 0))
 		}
 		return c.capturedBy(c.args[0])
 	}},
-	{"values_at", anyArgs, func(c call) Value { return c.mapped(c.args, c.capturedBy) }},
-	{"to_s", args0, func(c call) Value { return c.captured(c.self.obj, 0) }},
-	{"to_a", args0, func(c call) Value { return c.captures(c.self.obj, 0) }},
-	{"captures", args0, func(c call) Value { return c.captures(c.self.obj, 1) }},
-	{"size length", args0, func(c call) Value { return integer(len(c.self.obj.groups) / 2) }},
-	{"names", args0, func(c call) Value {
+	{"values_at", anyArgs, func(c *call) Value { return c.mapped(c.args, c.capturedBy) }},
+	{"to_s", args0, func(c *call) Value { return c.captured(c.self.obj, 0) }},
+	{"to_a", args0, func(c *call) Value { return c.captures(c.self.obj, 0) }},
+	{"captures", args0, func(c *call) Value { return c.captures(c.self.obj, 1) }},
+	{"size length", args0, func(c *call) Value { return integer(len(c.self.obj.groups) / 2) }},
+	{"names", args0, func(c *call) Value {
 		if re, ok := c.self.obj.extra.(*regex.Regexp); ok {
 			return c.groupNames(re)
 		}
 		return c.array(nil)
 	}},
-	{"named_captures", args0, func(c call) Value {
+	{"named_captures", args0, func(c *call) Value {
 		hash := c.newHash(len(c.self.obj.groups) / 2)
 		for _, name := range c.self.obj.groupNames() {
 			if name != "" {
@@ -301,14 +304,14 @@ var matchMethods = []method{
 		}
 		return hash
 	}},
-	{"pre_match", args0, func(c call) Value { return c.str(c.self.obj.text[:c.self.obj.groups[0]]) }},
-	{"post_match", args0, func(c call) Value { return c.str(c.self.obj.text[c.self.obj.groups[1]:]) }},
-	{"string", args0, func(c call) Value { return c.str(c.self.obj.text) }},
-	{"begin", args1, func(c call) Value {
+	{"pre_match", args0, func(c *call) Value { return c.str(c.self.obj.text[:c.self.obj.groups[0]]) }},
+	{"post_match", args0, func(c *call) Value { return c.str(c.self.obj.text[c.self.obj.groups[1]:]) }},
+	{"string", args0, func(c *call) Value { return c.str(c.self.obj.text) }},
+	{"begin", args1, func(c *call) Value {
 		start, _, ok := c.self.obj.group(c.groupNumber(c.self.obj, c.args[0]))
 		return when(ok, integer(countChars(c.self.obj.text[:max(start, 0)])))
 	}},
-	{"end", args1, func(c call) Value {
+	{"end", args1, func(c *call) Value {
 		_, end, ok := c.self.obj.group(c.groupNumber(c.self.obj, c.args[0]))
 		return when(ok, integer(countChars(c.self.obj.text[:max(end, 0)])))
 	}},

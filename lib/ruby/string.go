@@ -11,33 +11,33 @@ import (
 const blanks = " \t\n\v\f\r"
 
 var stringMethods = []method{
-	{"size length", args0, func(c call) Value { return integer(countChars(c.self.bytes())) }},
-	{"bytesize", args0 | quick, func(c call) Value { return integer(len(c.self.bytes())) }},
-	{"empty?", args0 | quick, func(c call) Value { return boolean(len(c.self.bytes()) == 0) }},
+	{"size length", args0, func(c *call) Value { return integer(countChars(c.self.bytes())) }},
+	{"bytesize", args0 | quick, func(c *call) Value { return integer(len(c.self.bytes())) }},
+	{"empty?", args0 | quick, func(c *call) Value { return boolean(len(c.self.bytes()) == 0) }},
 	{"to_s to_str -@", args0 | quick, itself},
-	{"+@", args0 | quick, func(c call) Value { return c.dup(c.self) }},
-	{"to_sym intern", args0 | quick, func(c call) Value { return symbol(c.self.bytes()) }},
-	{"to_i", args0 | args1, func(c call) Value {
+	{"+@", args0 | quick, func(c *call) Value { return c.dup(c.self) }},
+	{"to_sym intern", args0 | quick, func(c *call) Value { return symbol(c.self.bytes()) }},
+	{"to_i", args0 | args1, func(c *call) Value {
 		if len(c.args) == 0 {
 			return c.leadingInteger(10)
 		}
 		return c.leadingInteger(c.base(c.int(0)))
 	}},
-	{"hex", args0, func(c call) Value { return c.leadingInteger(16) }},
-	{"oct", args0, func(c call) Value { return c.leadingInteger(8) }},
-	{"to_f", args0, func(c call) Value { return float(event.Bytes(c.self.bytes()).ToFloat()) }},
-	{"to_r", args0, func(c call) Value {
+	{"hex", args0, func(c *call) Value { return c.leadingInteger(16) }},
+	{"oct", args0, func(c *call) Value { return c.leadingInteger(8) }},
+	{"to_f", args0, func(c *call) Value { return float(event.Bytes(c.self.bytes()).ToFloat()) }},
+	{"to_r", args0, func(c *call) Value {
 		r, _ := c.scanRational(c.self.bytes())
 		return c.fromRat(r)
 	}},
-	{"ord", args0 | quick, func(c call) Value {
+	{"ord", args0 | quick, func(c *call) Value {
 		r, size := utf8.DecodeRune(c.self.bytes())
 		if r == utf8.RuneError && size <= 1 {
 			c.raise(argumentError, "empty string or invalid byte sequence")
 		}
 		return integer(int(r))
 	}},
-	{"sum", args0, func(c call) Value {
+	{"sum", args0, func(c *call) Value {
 		var total uint16
 		for _, b := range c.self.bytes() {
 			total += uint16(b)
@@ -45,36 +45,36 @@ var stringMethods = []method{
 		return integer(int(total))
 	}},
 
-	{"+", args1, func(c call) Value { return c.joined(c.self.bytes(), c.text(0)) }},
-	{"*", args1, func(c call) Value {
+	{"+", args1, func(c *call) Value { return c.joined(c.self.bytes(), c.text(0)) }},
+	{"*", args1, func(c *call) Value {
 		s := c.self.bytes()
 		return c.str(fill(c.alloc(len(s)*min(c.count(), maxMemory+1)), s))
 	}},
-	{"%", args1, func(c call) Value {
+	{"%", args1, func(c *call) Value {
 		if c.args[0].kind() == kindArray {
 			return c.format(c.self.bytes(), c.items(c.args[0]))
 		}
 		return c.format(c.self.bytes(), c.args)
 	}},
 
-	{"[] slice", args1 | args2, func(c call) Value {
+	{"[] slice", args1 | args2, func(c *call) Value {
 		start, end, ok := c.locate(c.args)
 		return c.substring(c.self.bytes(), start, end, ok)
 	}},
-	{"byteslice", args1 | args2 | quick, func(c call) Value {
+	{"byteslice", args1 | args2 | quick, func(c *call) Value {
 		s := c.self.bytes()
 		start, end, ok := c.position(c.args, len(s))
 		return c.substring(s, start, end, ok)
 	}},
-	{"getbyte", args1 | quick, func(c call) Value {
+	{"getbyte", args1 | quick, func(c *call) Value {
 		if start, _, ok := c.position(c.args, len(c.self.bytes())); ok && c.args[0].isNumber() {
 			return integer(int(c.self.bytes()[start]))
 		}
 		return null
 	}},
-	{"chr", args0 | quick, func(c call) Value { return c.str(c.self.bytes()[:charSize(c.self.bytes())]) }},
-	{"include?", args1, func(c call) Value { return boolean(bytes.Contains(c.self.bytes(), c.text(0))) }},
-	{"start_with?", anyArgs | quick, func(c call) Value {
+	{"chr", args0 | quick, func(c *call) Value { return c.str(c.self.bytes()[:charSize(c.self.bytes())]) }},
+	{"include?", args1, func(c *call) Value { return boolean(bytes.Contains(c.self.bytes(), c.text(0))) }},
+	{"start_with?", anyArgs | quick, func(c *call) Value {
 		return boolean(slices.ContainsFunc(c.args, func(prefix Value) bool {
 			if prefix.kind() == kindRegexp {
 				return c.search(prefix, c.self.bytes(), 0) && c.match.obj.groups[0] == 0
@@ -82,17 +82,17 @@ var stringMethods = []method{
 			return bytes.HasPrefix(c.self.bytes(), c.must(kindString, prefix).bytes())
 		}))
 	}},
-	{"end_with?", anyArgs | quick, func(c call) Value {
+	{"end_with?", anyArgs | quick, func(c *call) Value {
 		return boolean(slices.ContainsFunc(c.args, func(suffix Value) bool {
 			return bytes.HasSuffix(c.self.bytes(), c.must(kindString, suffix).bytes())
 		}))
 	}},
 
-	{"strip", args0 | hasBang, func(c call) Value { return c.str(trimEnd(trimStart(c.self.bytes()))) }},
-	{"lstrip", args0 | hasBang, func(c call) Value { return c.str(trimStart(c.self.bytes())) }},
-	{"rstrip", args0 | hasBang, func(c call) Value { return c.str(trimEnd(c.self.bytes())) }},
-	{"chomp", args0 | args1 | hasBang, func(c call) Value { return c.str(chomp(c.self.bytes(), c.textOr(0, "\n"))) }},
-	{"chop", args0 | hasBang, func(c call) Value {
+	{"strip", args0 | hasBang, func(c *call) Value { return c.str(trimEnd(trimStart(c.self.bytes()))) }},
+	{"lstrip", args0 | hasBang, func(c *call) Value { return c.str(trimStart(c.self.bytes())) }},
+	{"rstrip", args0 | hasBang, func(c *call) Value { return c.str(trimEnd(c.self.bytes())) }},
+	{"chomp", args0 | args1 | hasBang, func(c *call) Value { return c.str(chomp(c.self.bytes(), c.textOr(0, "\n"))) }},
+	{"chop", args0 | hasBang, func(c *call) Value {
 		s := c.self.bytes()
 		_, size := utf8.DecodeLastRune(s)
 		if bytes.HasSuffix(s, []byte("\r\n")) {
@@ -100,25 +100,25 @@ var stringMethods = []method{
 		}
 		return c.str(s[:len(s)-size])
 	}},
-	{"delete_prefix", args1 | hasBang, func(c call) Value { return c.str(bytes.TrimPrefix(c.self.bytes(), c.text(0))) }},
-	{"delete_suffix", args1 | hasBang, func(c call) Value { return c.str(bytes.TrimSuffix(c.self.bytes(), c.text(0))) }},
-	{"ljust", args1 | args2, func(c call) Value { return c.padded(0) }},
-	{"center", args1 | args2, func(c call) Value { return c.padded(1) }},
-	{"rjust", args1 | args2, func(c call) Value { return c.padded(2) }},
+	{"delete_prefix", args1 | hasBang, func(c *call) Value { return c.str(bytes.TrimPrefix(c.self.bytes(), c.text(0))) }},
+	{"delete_suffix", args1 | hasBang, func(c *call) Value { return c.str(bytes.TrimSuffix(c.self.bytes(), c.text(0))) }},
+	{"ljust", args1 | args2, func(c *call) Value { return c.padded(0) }},
+	{"center", args1 | args2, func(c *call) Value { return c.padded(1) }},
+	{"rjust", args1 | args2, func(c *call) Value { return c.padded(2) }},
 	{"reverse", args0, reverseText},
 	{"succ next", args0, successor},
 
-	{"chars", args0, func(c call) Value { return c.listed(c.pieces(charSize)) }},
-	{"each_char", args0 | enumerates, func(c call) Value { return c.listed(c.pieces(charSize)) }},
+	{"chars", args0, func(c *call) Value { return c.listed(c.pieces(charSize)) }},
+	{"each_char", args0 | enumerates, func(c *call) Value { return c.listed(c.pieces(charSize)) }},
 	{"lines", args0 | args1 | args2, lines},
 	{"each_line", args0 | args1 | args2 | enumerates, lines},
 	{"bytes", args0, byteValues},
 	{"each_byte", args0 | enumerates, byteValues},
-	{"codepoints", args0, func(c call) Value {
+	{"codepoints", args0, func(c *call) Value {
 		return c.mapped(c.pieces(charSize), func(char Value) Value { return c.send(char, "ord") })
 	}},
 
-	{"<< concat", args1 | mutates | quick, func(c call) Value {
+	{"<< concat", args1 | mutates | quick, func(c *call) Value {
 		o, more := c.edit(c.self), c.args[0]
 		if more.isInt() {
 			more = c.send(more, "chr", text("UTF-8"))
@@ -130,11 +130,11 @@ var stringMethods = []method{
 		o.text = append(o.text, added...)
 		return c.self
 	}},
-	{"prepend", args1 | mutates, func(c call) Value { return c.overwrite(0, 0, c.text(0)) }},
-	{"replace", args1 | mutates, func(c call) Value { return c.become(c.must(kindString, c.args[0])) }},
-	{"clear", args0 | mutates, func(c call) Value { return c.become(text("")) }},
-	{"reverse!", args0 | mutates, func(c call) Value { return c.become(reverseText(c)) }},
-	{"insert", args2 | mutates, func(c call) Value {
+	{"prepend", args1 | mutates, func(c *call) Value { return c.overwrite(0, 0, c.text(0)) }},
+	{"replace", args1 | mutates, func(c *call) Value { return c.become(c.must(kindString, c.args[0])) }},
+	{"clear", args0 | mutates, func(c *call) Value { return c.become(text("")) }},
+	{"reverse!", args0 | mutates, func(c *call) Value { return c.become(reverseText(c)) }},
+	{"insert", args2 | mutates, func(c *call) Value {
 		s, at := c.self.bytes(), c.int(0)
 		if at < 0 {
 			at += countChars(s) + 1
@@ -144,7 +144,7 @@ var stringMethods = []method{
 		}
 		return c.overwrite(skipChars(s, at), skipChars(s, at), c.text(1))
 	}},
-	{"[]=", args2 | args3 | mutates, func(c call) Value {
+	{"[]=", args2 | args3 | mutates, func(c *call) Value {
 		last := len(c.args) - 1
 		start, end, ok := c.locate(c.args[:last])
 		if !ok {
@@ -153,7 +153,7 @@ var stringMethods = []method{
 		c.overwrite(start, end, c.text(last))
 		return c.args[last]
 	}},
-	{"slice!", args1 | args2 | mutates, func(c call) Value {
+	{"slice!", args1 | args2 | mutates, func(c *call) Value {
 		start, end, ok := c.locate(c.args)
 		taken := c.substring(c.self.bytes(), start, end, ok)
 		if ok {
@@ -164,23 +164,23 @@ var stringMethods = []method{
 }
 
 var stringFunctions = []method{
-	{"new", args0 | args1, func(c call) Value { return c.str(c.textOr(0, "")) }},
+	{"new", args0 | args1, func(c *call) Value { return c.str(c.textOr(0, "")) }},
 }
 
 var symbolMethods = []method{
 	{"to_sym", args0, itself},
-	{"name", args0, func(c call) Value { return c.str(c.self.bytes()) }},
-	{"size length", args0, func(c call) Value { return integer(countChars(c.self.bytes())) }},
-	{"empty?", args0, func(c call) Value { return boolean(len(c.self.bytes()) == 0) }},
-	{"upcase", args0, func(c call) Value { return symbol(upcase(c).bytes()) }},
-	{"downcase", args0, func(c call) Value { return symbol(downcase(c).bytes()) }},
-	{"start_with?", anyArgs, func(c call) Value { return c.send(c.str(c.self.bytes()), "start_with?", c.args...) }},
-	{"end_with?", anyArgs, func(c call) Value { return c.send(c.str(c.self.bytes()), "end_with?", c.args...) }},
+	{"name", args0, func(c *call) Value { return c.str(c.self.bytes()) }},
+	{"size length", args0, func(c *call) Value { return integer(countChars(c.self.bytes())) }},
+	{"empty?", args0, func(c *call) Value { return boolean(len(c.self.bytes()) == 0) }},
+	{"upcase", args0, func(c *call) Value { return symbol(upcase(c).bytes()) }},
+	{"downcase", args0, func(c *call) Value { return symbol(downcase(c).bytes()) }},
+	{"start_with?", anyArgs, func(c *call) Value { return c.send(c.str(c.self.bytes()), "start_with?", c.args...) }},
+	{"end_with?", anyArgs, func(c *call) Value { return c.send(c.str(c.self.bytes()), "end_with?", c.args...) }},
 }
 
 // bang makes strip! of strip: it changes the receiver, and returns nil if there was nothing to change.
 func bang(f *method, name string) *method {
-	return &method{name + "!", f.traits | mutates, func(c call) Value {
+	return &method{name + "!", f.traits | mutates, func(c *call) Value {
 		c.edit(c.self)
 		if result := f.run(c); !bytes.Equal(result.bytes(), c.self.bytes()) {
 			return c.become(result)
@@ -250,6 +250,13 @@ func (c *call) overwrite(start, end int, with []byte) Value {
 	return c.become(c.joined(s[:start], with, s[end:]))
 }
 
+func skipBlanks(s []byte) []byte {
+	for len(s) > 0 && isSpace(s[0]) {
+		s = s[1:]
+	}
+	return s
+}
+
 func trimStart(s []byte) []byte {
 	for len(s) > 0 && (isSpace(s[0]) || s[0] == 0) {
 		s = s[1:]
@@ -291,7 +298,7 @@ func (c *call) padded(halves int) Value {
 	return c.joined(padding(left), s, padding(missing-left))
 }
 
-func reverseText(c call) Value {
+func reverseText(c *call) Value {
 	s := c.self.bytes()
 	reversed := c.alloc(len(s))
 	for len(s) > 0 {
@@ -303,7 +310,7 @@ func reverseText(c call) Value {
 }
 
 // successor counts up ASCII letters and digits: "az" becomes "ba", and "9.9" becomes "10.0".
-func successor(c call) Value {
+func successor(c *call) Value {
 	s := c.joined(c.self.bytes()).bytes()
 	at := len(s) - 1
 	if at < 0 || digitValue(s[at]) >= 36 {
@@ -344,7 +351,7 @@ func (c *call) listed(items []Value) Value {
 	return c.each(items, func(_ int, v Value) { c.yield(v) })
 }
 
-func lines(c call) Value {
+func lines(c *call) Value {
 	chomps := c.option(c.options("chomp"), "chomp", null).truthy()
 	ending := c.textOr(0, "\n")
 	if len(ending) == 0 {
@@ -362,7 +369,7 @@ func lines(c call) Value {
 	return c.listed(list)
 }
 
-func byteValues(c call) Value {
+func byteValues(c *call) Value {
 	list := c.list(len(c.self.bytes()))
 	for _, b := range c.self.bytes() {
 		list = append(list, integer(int(b)))

@@ -12,22 +12,22 @@ import (
 
 // Every string is read as UTF-8. One that was given another encoding keeps its name only for encode to convert from.
 var encodingMethods = []method{
-	{"force_encoding", args1 | quick, func(c call) Value { return c.labelled(c.self, c.text(0)) }},
-	{"b", args0 | quick, func(c call) Value { return c.labelled(c.dup(c.self), text("BINARY").bytes()) }},
+	{"force_encoding", args1 | quick, func(c *call) Value { return c.labelled(c.self, c.text(0)) }},
+	{"b", args0 | quick, func(c *call) Value { return c.labelled(c.dup(c.self), text("BINARY").bytes()) }},
 	{"encode", args0 | args1 | args2 | args3, encode},
-	{"encode!", args0 | args1 | args2 | args3 | mutates, func(c call) Value {
+	{"encode!", args0 | args1 | args2 | args3 | mutates, func(c *call) Value {
 		converted := encode(c)
 		c.become(converted).obj.extra = converted.obj.extra
 		return c.self
 	}},
-	{"ascii_only?", args0, func(c call) Value { return boolean(isASCII(c.self.bytes())) }},
-	{"valid_encoding?", args0, func(c call) Value {
+	{"ascii_only?", args0, func(c *call) Value { return boolean(isASCII(c.self.bytes())) }},
+	{"valid_encoding?", args0, func(c *call) Value {
 		return boolean(!charsetOf(c.self).IsUTF8() || utf8.Valid(c.self.bytes()))
 	}},
 	{"scrub", args0 | args1, scrub},
-	{"scrub!", args0 | args1 | mutates, func(c call) Value { return c.become(scrub(c)) }},
+	{"scrub!", args0 | args1 | mutates, func(c *call) Value { return c.become(scrub(c)) }},
 	{"unpack", args1, unpack},
-	{"unpack1", args1, func(c call) Value { return c.element(unpack(c), 0) }},
+	{"unpack1", args1, func(c *call) Value { return c.element(unpack(c), 0) }},
 }
 
 func (m *machine) charset(name []byte) *charset.Charset {
@@ -53,7 +53,7 @@ func (m *machine) labelled(s Value, name []byte) Value {
 	return s
 }
 
-func encode(c call) Value {
+func encode(c *call) Value {
 	options := c.options("invalid", "undef", "replace")
 	target := c.textOr(0, "UTF-8")
 	conversion := charset.Conversion{
@@ -81,7 +81,7 @@ func encode(c call) Value {
 	return c.labelled(c.keep(converted), target)
 }
 
-func scrub(c call) Value {
+func scrub(c *call) Value {
 	s, replacement := c.self.bytes(), c.textOr(0, "\uFFFD")
 	if utf8.Valid(s) {
 		return c.dup(c.self)
@@ -104,7 +104,7 @@ func (c *call) unknownDirective() Value {
 	return c.raise(argumentError, "only the directives m, m0, H*, C* and U* are supported, not %q", c.text(0))
 }
 
-func unpack(c call) Value {
+func unpack(c *call) Value {
 	s := c.self.bytes()
 	switch string(c.text(0)) {
 	case "m", "m*":
@@ -121,7 +121,7 @@ func unpack(c call) Value {
 	return c.unknownDirective()
 }
 
-func pack(c call) Value {
+func pack(c *call) Value {
 	first := func() []byte { return c.must(kindString, c.element(c.self, 0)).bytes() }
 	buf := c.arena.Scratch()
 	switch string(c.text(0)) {

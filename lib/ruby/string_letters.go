@@ -13,7 +13,7 @@ import (
 var letterMethods = []method{
 	{"upcase", args0 | hasBang, upcase},
 	{"downcase", args0 | hasBang, downcase},
-	{"capitalize", args0 | hasBang, func(c call) Value {
+	{"capitalize", args0 | hasBang, func(c *call) Value {
 		s := c.self.bytes()
 		first := s[:charSize(s)]
 		if isASCII(first) {
@@ -23,7 +23,7 @@ var letterMethods = []method{
 		}
 		return c.joined(first, c.lower(s[charSize(s):]))
 	}},
-	{"swapcase", args0 | hasBang, func(c call) Value {
+	{"swapcase", args0 | hasBang, func(c *call) Value {
 		buf := c.arena.Scratch()
 		for _, char := range c.pieces(charSize) {
 			if r, _ := utf8.DecodeRune(char.bytes()); unicode.IsLower(r) {
@@ -34,21 +34,21 @@ var letterMethods = []method{
 		}
 		return c.keep(buf)
 	}},
-	{"casecmp", args1, func(c call) Value {
+	{"casecmp", args1, func(c *call) Value {
 		if c.args[0].kind() != kindString {
 			return null
 		}
 		return integer(bytes.Compare(c.flipCase(c.self.bytes(), 'A'), c.flipCase(c.text(0), 'A')))
 	}},
-	{"casecmp?", args1, func(c call) Value {
+	{"casecmp?", args1, func(c *call) Value {
 		return when(c.args[0].kind() == kindString, boolean(bytes.EqualFold(c.self.bytes(), c.args[0].bytes())))
 	}},
 
-	{"tr", args2 | hasBang, func(c call) Value { return c.translate(false) }},
-	{"tr_s", args2 | hasBang, func(c call) Value { return c.translate(true) }},
-	{"delete", someArgs | hasBang, func(c call) Value { return c.without(func(_, _ rune) bool { return true }) }},
-	{"squeeze", anyArgs | hasBang, func(c call) Value { return c.without(func(r, previous rune) bool { return r == previous }) }},
-	{"count", someArgs, func(c call) Value {
+	{"tr", args2 | hasBang, func(c *call) Value { return c.translate(false) }},
+	{"tr_s", args2 | hasBang, func(c *call) Value { return c.translate(true) }},
+	{"delete", someArgs | hasBang, func(c *call) Value { return c.without(func(_, _ rune) bool { return true }) }},
+	{"squeeze", anyArgs | hasBang, func(c *call) Value { return c.without(func(r, previous rune) bool { return r == previous }) }},
+	{"count", someArgs, func(c *call) Value {
 		n := 0
 		c.without(func(_, _ rune) bool {
 			n++
@@ -58,8 +58,8 @@ var letterMethods = []method{
 	}},
 }
 
-func upcase(c call) Value   { return c.str(c.upper(c.self.bytes())) }
-func downcase(c call) Value { return c.str(c.lower(c.self.bytes())) }
+func upcase(c *call) Value   { return c.str(c.upper(c.self.bytes())) }
+func downcase(c *call) Value { return c.str(c.lower(c.self.bytes())) }
 
 func (m *machine) upper(s []byte) []byte {
 	if isASCII(s) {

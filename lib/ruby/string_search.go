@@ -3,27 +3,27 @@ package ruby
 import (
 	"bytes"
 	"math"
-	"unicode/utf8"
+	"slices"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/lib/regex"
 )
 
 var searchMethods = []method{
-	{"=~", args1, func(c call) Value {
+	{"=~", args1, func(c *call) Value {
 		if c.args[0].isNil() {
 			return null
 		}
 		return c.matchPosition(c.must(kindRegexp, c.args[0]), c.self)
 	}},
-	{"match", args1 | args2, func(c call) Value { return c.matchData(c.toRegexp(c.args[0]), c.self) }},
-	{"match?", args1 | args2, func(c call) Value { return c.matches(c.toRegexp(c.args[0]), c.self) }},
-	{"index", args1 | args2, func(c call) Value {
+	{"match", args1 | args2, func(c *call) Value { return c.matchData(c.toRegexp(c.args[0]), c.self) }},
+	{"match?", args1 | args2, func(c *call) Value { return c.matches(c.toRegexp(c.args[0]), c.self) }},
+	{"index", args1 | args2, func(c *call) Value {
 		s := c.self.bytes()
 		start, _, ok := c.searchFrom(c.startAt(s))
 		return when(ok, integer(countChars(s[:start])))
 	}},
-	{"rindex", args1 | args2, func(c call) Value {
+	{"rindex", args1 | args2, func(c *call) Value {
 		s := c.self.bytes()
 		from := len(s)
 		if len(c.args) == 2 {
@@ -34,21 +34,21 @@ var searchMethods = []method{
 		start, _, ok := c.searchBack(min(from, len(s)))
 		return when(ok, integer(countChars(s[:start])))
 	}},
-	{"partition", args1, func(c call) Value {
+	{"partition", args1, func(c *call) Value {
 		start, end, ok := c.searchFrom(0)
 		if !ok {
 			start, end = len(c.self.bytes()), len(c.self.bytes())
 		}
 		return c.thirds(start, end)
 	}},
-	{"rpartition", args1, func(c call) Value {
+	{"rpartition", args1, func(c *call) Value {
 		start, end, _ := c.searchBack(len(c.self.bytes()))
 		return c.thirds(start, end)
 	}},
-	{"sub", args1 | args2, func(c call) Value { return c.substitute(1) }},
-	{"gsub", args1 | args2, func(c call) Value { return c.substitute(math.MaxInt) }},
-	{"sub!", args1 | args2 | mutates, func(c call) Value { return c.substituteInPlace(1) }},
-	{"gsub!", args1 | args2 | mutates, func(c call) Value { return c.substituteInPlace(math.MaxInt) }},
+	{"sub", args1 | args2, func(c *call) Value { return c.substitute(1) }},
+	{"gsub", args1 | args2, func(c *call) Value { return c.substitute(math.MaxInt) }},
+	{"sub!", args1 | args2 | mutates, func(c *call) Value { return c.substituteInPlace(1) }},
+	{"gsub!", args1 | args2 | mutates, func(c *call) Value { return c.substituteInPlace(math.MaxInt) }},
 	{"scan", args1, scan},
 	{"split", args0 | args1 | args2, split},
 }
@@ -118,12 +118,15 @@ func (c *call) substitute(limit int) Value {
 		c.must(kindString, with)
 	}
 	s, buf, done := c.self.bytes(), c.arena.Scratch(), 0
+	verbatim := with.kind() == kindString && bytes.IndexByte(with.bytes(), '\\') < 0
 	c.eachMatch(limit, func(match *object) {
-		buf, done = c.appendBytes(buf, s[done:max(done, match.groups[0])]), match.groups[1]
-		switch with.kind() {
-		case kindString:
+		buf, done = append(buf, s[done:max(done, match.groups[0])]...), match.groups[1]
+		switch {
+		case verbatim:
+			buf = c.appendBytes(buf, with.bytes())
+		case with.kind() == kindString:
 			buf = c.appendReplacement(buf, with.bytes(), match)
-		case kindHash:
+		case with.kind() == kindHash:
 			buf = c.appendText(buf, c.get(with, c.captured(match, 0)))
 		default:
 			buf = c.appendText(buf, c.yield(c.captured(match, 0)))
@@ -198,7 +201,7 @@ func (r *Replacer) Replace(a *event.Arena, s []byte) (replaced []byte, err error
 	return c.substitute(math.MaxInt).bytes(), nil
 }
 
-func scan(c call) Value {
+func scan(c *call) Value {
 	var found []Value
 	c.eachMatch(math.MaxInt, func(match *object) {
 		item := c.captured(match, 0)
@@ -217,7 +220,7 @@ func scan(c call) Value {
 	return c.array(found)
 }
 
-func split(c call) Value {
+func split(c *call) Value {
 	s, pattern, limit := c.self.bytes(), c.arg(0), c.intOr(1, 0)
 	cuts := limit - 1
 	if limit <= 0 {
@@ -241,12 +244,12 @@ func split(c call) Value {
 }
 
 func (m *machine) cutAtBlanks(s []byte, cuts int) (fields []Value, rest []byte) {
-	for s = bytes.TrimLeft(s, blanks); cuts > 0; cuts-- {
-		end := bytes.IndexAny(s, blanks)
+	for s = skipBlanks(s); cuts > 0; cuts-- {
+		end := slices.IndexFunc(s, isSpace)
 		if end < 0 {
 			break
 		}
-		fields, s = m.push(fields, m.str(s[:end])), bytes.TrimLeft(s[end:], blanks)
+		fields, s = m.push(fields, m.str(s[:end])), skipBlanks(s[end:])
 	}
 	return fields, s
 }
@@ -255,8 +258,7 @@ func (m *machine) cutAtMatches(s []byte, pattern Value, cuts int) (fields []Valu
 	match, start := m.newMatch(pattern, s), 0
 	for from := 0; cuts > 0 && m.next(match, pattern, from); {
 		if match.groups[1] == start { // an empty match cannot make an empty field
-			_, size := utf8.DecodeRune(s[from:])
-			from += max(size, 1)
+			from += max(charSize(s[from:]), 1)
 			continue
 		}
 		fields = m.push(fields, m.str(s[start:max(start, match.groups[0])]))

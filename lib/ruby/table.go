@@ -34,7 +34,7 @@ func (m *machine) pairs(hash Value) iter.Seq2[Value, Value] {
 	return func(yield func(key, value Value) bool) {
 		items := m.items(m.must(kindHash, hash))
 		if m.step(len(items)); m.mutating {
-			items = m.push(nil, items...)
+			items = m.clone(items)
 		}
 		for i := 0; i < len(items) && yield(items[i], items[i+1]); i += 2 {
 		}
@@ -114,10 +114,21 @@ func (m *machine) find(o *object, key Value) int {
 		}
 		return place
 	}
-	name, isString := key.bytes(), key.kind() == kindString
+	if key.kind() == kindString {
+		return findName(o.items, key.bytes())
+	}
 	for i := 0; i < len(o.items); i += 2 {
-		if known := &o.items[i]; isString && known.kind() == kindString && string(known.bytes()) == string(name) ||
-			!isString && m.sameKey(*known, key, 0) {
+		if m.sameKey(o.items[i], key, 0) {
+			return i
+		}
+	}
+	return -1
+}
+
+// findName is find for a string. As a key, a string has no identity.
+func findName(items []Value, name []byte) int {
+	for i := 0; i < len(items); i += 2 {
+		if key := &items[i]; key.obj == nil && key.plain.Kind() == event.KindString && string(key.plain.Bytes()) == string(name) {
 			return i
 		}
 	}
@@ -150,7 +161,7 @@ func (m *machine) store(o *object, key, value Value) bool {
 	if key.kind() == kindString && key.obj != nil {
 		key = Value{plain: event.Bytes(key.bytes())}
 	}
-	if o.items = m.push(o.items, key, value); o.index != nil {
+	if o.items = m.push(m.push(o.items, key), value); o.index != nil {
 		m.indexKey(o, len(o.items)-2)
 	}
 	return true

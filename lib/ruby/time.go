@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"time"
 
+	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/lib/timefmt"
 )
 
@@ -26,111 +27,107 @@ func (c *call) time() time.Time { return c.self.obj.time }
 // momentMethods are those that Time, Date and DateTime share.
 var momentMethods = []method{
 	{"strftime", args1, strftime},
-	{"year", args0, func(c call) Value { return integer(c.time().Year()) }},
-	{"month mon", args0, func(c call) Value { return integer(int(c.time().Month())) }},
-	{"day mday", args0, func(c call) Value { return integer(c.time().Day()) }},
-	{"wday", args0, func(c call) Value { return integer(int(c.time().Weekday())) }},
-	{"yday", args0, func(c call) Value { return integer(c.time().YearDay()) }},
-	{"sunday?", args0, func(c call) Value { return boolean(c.time().Weekday() == time.Sunday) }},
-	{"monday?", args0, func(c call) Value { return boolean(c.time().Weekday() == time.Monday) }},
-	{"tuesday?", args0, func(c call) Value { return boolean(c.time().Weekday() == time.Tuesday) }},
-	{"wednesday?", args0, func(c call) Value { return boolean(c.time().Weekday() == time.Wednesday) }},
-	{"thursday?", args0, func(c call) Value { return boolean(c.time().Weekday() == time.Thursday) }},
-	{"friday?", args0, func(c call) Value { return boolean(c.time().Weekday() == time.Friday) }},
-	{"saturday?", args0, func(c call) Value { return boolean(c.time().Weekday() == time.Saturday) }},
-	{"httpdate", args0, func(c call) Value { return c.stamp(c.time().UTC(), "%a, %d %b %Y %T GMT") }},
-	{"ctime asctime", args0, func(c call) Value { return c.stamp(c.time(), "%c") }},
-	{"to_date", args0, func(c call) Value { return c.newDate(c.time()) }},
-	{"to_datetime", args0, func(c call) Value { return c.newDateTime(c.time()) }},
+	{"year", args0, func(c *call) Value { return integer(c.time().Year()) }},
+	{"month mon", args0, func(c *call) Value { return integer(int(c.time().Month())) }},
+	{"day mday", args0, func(c *call) Value { return integer(c.time().Day()) }},
+	{"wday", args0, func(c *call) Value { return integer(int(c.time().Weekday())) }},
+	{"yday", args0, func(c *call) Value { return integer(c.time().YearDay()) }},
+	{"sunday?", args0, func(c *call) Value { return boolean(c.time().Weekday() == time.Sunday) }},
+	{"monday?", args0, func(c *call) Value { return boolean(c.time().Weekday() == time.Monday) }},
+	{"tuesday?", args0, func(c *call) Value { return boolean(c.time().Weekday() == time.Tuesday) }},
+	{"wednesday?", args0, func(c *call) Value { return boolean(c.time().Weekday() == time.Wednesday) }},
+	{"thursday?", args0, func(c *call) Value { return boolean(c.time().Weekday() == time.Thursday) }},
+	{"friday?", args0, func(c *call) Value { return boolean(c.time().Weekday() == time.Friday) }},
+	{"saturday?", args0, func(c *call) Value { return boolean(c.time().Weekday() == time.Saturday) }},
+	{"httpdate", args0, func(c *call) Value { return c.stamp(c.time().UTC(), "%a, %d %b %Y %T GMT") }},
+	{"ctime asctime", args0, func(c *call) Value { return c.stamp(c.time(), "%c") }},
+	{"to_date", args0, func(c *call) Value { return c.newDate(c.time()) }},
+	{"to_datetime", args0, func(c *call) Value { return c.newDateTime(c.time()) }},
 }
 
 // clockMethods are those that Time and DateTime share.
 var clockMethods = []method{
-	{"hour", args0, func(c call) Value { return integer(c.time().Hour()) }},
-	{"min", args0, func(c call) Value { return integer(c.time().Minute()) }},
-	{"sec", args0, func(c call) Value { return integer(c.time().Second()) }},
+	{"hour", args0, func(c *call) Value { return integer(c.time().Hour()) }},
+	{"min", args0, func(c *call) Value { return integer(c.time().Minute()) }},
+	{"sec", args0, func(c *call) Value { return integer(c.time().Second()) }},
 	{"iso8601 xmlschema", args0 | args1, iso8601},
 }
 
 var timeMethods = []method{
-	{"to_i tv_sec", args0, func(c call) Value { return integer(c.time().Unix()) }},
-	{"to_f", args0, func(c call) Value { return float(floatSeconds(c.time().Unix(), c.time().Nanosecond())) }},
-	{"to_r", args0, func(c call) Value { return c.fromRat(exactSeconds(c.time())) }},
-	{"usec tv_usec", args0, func(c call) Value { return integer(c.time().Nanosecond() / 1000) }},
-	{"nsec tv_nsec", args0, func(c call) Value { return integer(c.time().Nanosecond()) }},
-	{"subsec", args0, func(c call) Value {
+	{"to_i tv_sec", args0, func(c *call) Value { return integer(c.time().Unix()) }},
+	{"to_f", args0, func(c *call) Value { return float(floatSeconds(c.time().Unix(), c.time().Nanosecond())) }},
+	{"to_r", args0, func(c *call) Value { return c.fromRat(exactSeconds(c.time())) }},
+	{"usec tv_usec", args0, func(c *call) Value { return integer(c.time().Nanosecond() / 1000) }},
+	{"nsec tv_nsec", args0, func(c *call) Value { return integer(c.time().Nanosecond()) }},
+	{"subsec", args0, func(c *call) Value {
 		if c.time().Nanosecond() == 0 {
 			return integer(0)
 		}
 		return c.fromRat(big.NewRat(int64(c.time().Nanosecond()), 1e9))
 	}},
 	{"to_time", args0, itself},
-	{"to_s", args0, func(c call) Value { return c.stampByZone("%F %T UTC", "%F %T %z") }},
-	{"inspect", args0, func(c call) Value {
+	{"to_s", args0, func(c *call) Value { return c.stampByZone("%F %T UTC", "%F %T %z") }},
+	{"inspect", args0, func(c *call) Value {
 		clock := bytes.TrimSuffix(bytes.TrimRight(c.stamp(c.time(), "%F %T.%N").bytes(), "0"), []byte("."))
 		return c.joined(clock, c.stampByZone(" UTC", " %z").bytes())
 	}},
-	{"rfc2822 rfc822", args0, func(c call) Value { return c.stampByZone("%a, %d %b %Y %T -0000", "%a, %d %b %Y %T %z") }},
-	{"zone", args0, func(c call) Value {
+	{"rfc2822 rfc822", args0, func(c *call) Value { return c.stampByZone("%a, %d %b %Y %T -0000", "%a, %d %b %Y %T %z") }},
+	{"zone", args0, func(c *call) Value {
 		name, _ := c.time().Zone()
 		return when(name != "", c.strOf(name))
 	}},
-	{"utc_offset gmt_offset gmtoff", args0, func(c call) Value {
+	{"utc_offset gmt_offset gmtoff", args0, func(c *call) Value {
 		_, offset := c.time().Zone()
 		return integer(offset)
 	}},
-	{"utc? gmt?", args0, func(c call) Value { return boolean(c.time().Location() == time.UTC) }},
-	{"dst? isdst", args0, func(c call) Value { return boolean(c.time().IsDST()) }},
-	{"getutc getgm", args0, func(c call) Value { return c.newTime(c.time().UTC()) }},
-	{"getlocal", args0 | args1, func(c call) Value { return c.newTime(c.time().In(c.zone(c.arg(0)))) }},
-	{"utc gmtime", args0, func(c call) Value { return c.moveTo(time.UTC) }},
-	{"localtime", args0 | args1, func(c call) Value { return c.moveTo(c.zone(c.arg(0))) }},
-	{"+", args1, func(c call) Value { return c.newTime(c.later(c.time(), c.args[0], 1e9)) }},
-	{"-", args1, func(c call) Value {
+	{"utc? gmt?", args0, func(c *call) Value { return boolean(c.time().Location() == time.UTC) }},
+	{"dst? isdst", args0, func(c *call) Value { return boolean(c.time().IsDST()) }},
+	{"getutc getgm", args0, func(c *call) Value { return c.newTime(c.time().UTC()) }},
+	{"getlocal", args0 | args1, func(c *call) Value { return c.newTime(c.time().In(c.zone(c.arg(0)))) }},
+	{"utc gmtime", args0, func(c *call) Value { return c.moveTo(time.UTC) }},
+	{"localtime", args0 | args1, func(c *call) Value { return c.moveTo(c.zone(c.arg(0))) }},
+	{"+", args1, func(c *call) Value { return c.newTime(c.later(c.time(), c.args[0], 1e9)) }},
+	{"-", args1, func(c *call) Value {
 		if other := c.args[0]; other.kind() == kindTime {
 			return float(floatSeconds(c.time().Unix()-other.obj.time.Unix(), c.time().Nanosecond()-other.obj.time.Nanosecond()))
 		}
 		return c.newTime(c.later(c.time(), c.arithmetic('*', integer(-1), c.args[0]), 1e9))
 	}},
-	{"round", args0 | args1, func(c call) Value { return c.newTime(c.time().Round(c.resolution())) }},
-	{"floor", args0 | args1, func(c call) Value { return c.newTime(c.time().Truncate(c.resolution())) }},
-	{"ceil", args0 | args1, func(c call) Value {
+	{"round", args0 | args1, func(c *call) Value { return c.newTime(c.time().Round(c.resolution())) }},
+	{"floor", args0 | args1, func(c *call) Value { return c.newTime(c.time().Truncate(c.resolution())) }},
+	{"ceil", args0 | args1, func(c *call) Value {
 		return c.newTime(c.time().Add(c.resolution() - 1).Truncate(c.resolution()))
 	}},
 }
 
 var timeFunctions = []method{
-	{"now", args0 | args1, func(c call) Value { return c.newTime(time.Now().Round(0).In(c.zoneOption())) }},
+	{"now", args0 | args1, func(c *call) Value { return c.newTime(time.Now().Round(0).In(c.zoneOption())) }},
 	{"at", someArgs, timeAt},
-	{"new", anyArgs, func(c call) Value {
-		switch zone := c.zoneOption(); {
-		case len(c.args) == 0:
+	{"new", anyArgs, func(c *call) Value {
+		zone := c.zoneOption()
+		if len(c.args) == 0 {
 			return c.newTime(time.Now().Round(0).In(zone))
-		case len(c.args) == 7:
-			zone, c.args = c.zone(c.args[6]), c.args[:6]
-			fallthrough
-		default:
-			return c.newTime(c.civil(zone))
 		}
+		return c.newTime(c.civil(c.trailingZone(zone)))
 	}},
-	{"utc gm", someArgs, func(c call) Value { return c.newTime(c.civil(time.UTC)) }},
-	{"local mktime", someArgs, func(c call) Value { return c.newTime(c.civil(time.Local)) }},
-	{"parse rfc2822 rfc822 httpdate", args1, func(c call) Value { return c.newTime(c.parsed(timefmt.Parse)) }},
-	{"iso8601 xmlschema", args1, func(c call) Value { return c.newTime(c.parsed(timefmt.ParseISO8601)) }},
-	{"strptime", args2, func(c call) Value { return c.newTime(c.parsed(c.strptime(c.text(1)).ParseTime)) }},
+	{"utc gm", someArgs, func(c *call) Value { return c.newTime(c.civil(time.UTC)) }},
+	{"local mktime", someArgs, func(c *call) Value { return c.newTime(c.civil(time.Local)) }},
+	{"parse rfc2822 rfc822 httpdate", args1, func(c *call) Value { return c.newTime(c.parsed(timefmt.Parse)) }},
+	{"iso8601 xmlschema", args1, func(c *call) Value { return c.newTime(c.parsed(timefmt.ParseISO8601)) }},
+	{"strptime", args2, func(c *call) Value { return c.newTime(c.parsed(c.strptime(c.text(1)).ParseTime)) }},
 }
 
 var eventTimeFunctions = []method{
-	{"now", args0, func(call) Value { return eventTime(time.Now()) }},
-	{"from_time", args1, func(c call) Value { return eventTime(c.must(kindTime, c.args[0]).obj.time) }},
-	{"parse", args1, func(c call) Value { return eventTime(c.parsed(timefmt.Parse)) }},
-	{"new", args1 | args2, func(c call) Value {
+	{"now", args0, func(*call) Value { return eventTime(time.Now()) }},
+	{"from_time", args1, func(c *call) Value { return eventTime(c.must(kindTime, c.args[0]).obj.time) }},
+	{"parse", args1, func(c *call) Value { return eventTime(c.parsed(timefmt.Parse)) }},
+	{"new", args1 | args2, func(c *call) Value {
 		return eventTime(c.later(c.later(time.Unix(0, 0), c.args[0], 1e9), integer(c.intOr(1, 0)), 1))
 	}},
 }
 
 var engineFunctions = []method{
-	{"now", args0, func(call) Value { return eventTime(time.Now()) }},
+	{"now", args0, func(*call) Value { return eventTime(time.Now()) }},
 }
 
 // floatSeconds rounds as Ruby does, which divides the nanoseconds as a float.
@@ -141,20 +138,28 @@ func floatSeconds(sec int64, nsec int) float64 {
 	return float64(sec*1e9+int64(nsec)) / 1e9
 }
 
-func strftime(c call) Value {
+func strftime(c *call) Value {
 	if kind := c.self.kind(); kind == kindDate || kind == kindDateTime {
-		return c.laidOut(c.time(), cached(c.machine, formDateStrftime, c.text(0), timefmt.NewDateLayout))
+		layout := cached(c.machine, formDateStrftime, c.text(0), timefmt.NewDateLayout)
+		c.fits(len(layout.String()) * timefmt.MaxWidth)
+		return c.keep(layout.Append(c.arena.Scratch(), c.time()))
 	}
 	return c.strftime(c.time(), c.text(0))
 }
 
-func (m *machine) strftime(t time.Time, format []byte) Value {
-	return m.laidOut(t, cached(m, formStrftime, format, timefmt.NewLayout))
+// A stamper is a layout that remembers the second that it wrote last.
+type stamper struct {
+	layout *timefmt.Layout
+	last   timefmt.LayoutCache
 }
 
-func (m *machine) laidOut(t time.Time, layout *timefmt.Layout) Value {
-	m.fits(len(layout.String()) * timefmt.MaxWidth)
-	return m.keep(layout.Append(m.arena.Scratch(), t))
+func (m *machine) strftime(t time.Time, format []byte) Value {
+	return m.stamped(t, cached(m, formStrftime, format, func(format string) *stamper { return &stamper{layout: timefmt.NewLayout(format)} }))
+}
+
+func (m *machine) stamped(t time.Time, s *stamper) Value {
+	m.fits(len(s.layout.String()) * timefmt.MaxWidth)
+	return m.keep(s.layout.AppendCached(m.arena.Scratch(), &s.last, event.TimeOf(t), t.Location()))
 }
 
 func (m *machine) stamp(t time.Time, format string) Value { return m.strftime(t, text(format).bytes()) }
@@ -166,13 +171,13 @@ func (c *call) stampByZone(inUTC, elsewhere string) Value {
 	return c.stamp(c.time(), elsewhere)
 }
 
-func iso8601(c call) Value {
+func iso8601(c *call) Value {
 	if c.intOr(0, 0) > math.MaxUint8 {
 		c.raise(rangeError, "too many digits")
 	}
 	digits := byte(max(c.intOr(0, 0), 0))
-	layout := cached(c.machine, formISO8601, []byte{digits}, func(string) *timefmt.Layout { return timefmt.ISO8601(int(digits)) })
-	return c.keep(layout.Append(c.arena.Scratch(), c.time()))
+	build := func(string) *stamper { return &stamper{layout: timefmt.ISO8601(int(digits))} }
+	return c.stamped(c.time(), cached(c.machine, formISO8601, []byte{digits}, build))
 }
 
 func (m *machine) strptime(format []byte) *timefmt.Parser {
@@ -197,6 +202,17 @@ func (c *call) moveTo(zone *time.Location) Value {
 }
 
 func (c *call) zoneOption() *time.Location { return c.zone(c.option(c.options("in"), "in", null)) }
+
+// trailingZone takes off the zone that may follow the year, month, day, hour, minute and second.
+func (c *call) trailingZone(absent *time.Location) *time.Location {
+	const place = 6
+	if len(c.args) != place+1 {
+		return absent
+	}
+	zone := c.zone(c.args[place])
+	c.args = c.args[:place]
+	return zone
+}
 
 // zone reads an offset, in seconds or as text. Nil is the local zone.
 func (m *machine) zone(v Value) *time.Location {
@@ -260,7 +276,7 @@ func (m *machine) later(t time.Time, amount Value, unit int64) time.Time {
 	return time.Unix(t.Unix()+sec, int64(t.Nanosecond())+nsec).In(t.Location())
 }
 
-func timeAt(c call) Value {
+func timeAt(c *call) Value {
 	given := len(c.args)
 	zone := c.zoneOption()
 	if first := c.arg(0); first.kind() == kindTime {
@@ -292,7 +308,7 @@ func (c *call) civil(zone *time.Location) time.Time {
 			continue
 		}
 		if arg.kind() == kindString {
-			conversion := call{machine: c.machine, args: c.push(nil, arg, integer(10))}
+			conversion := call{machine: c.machine, args: c.push(c.push(nil, arg), integer(10))}
 			arg = conversion.strictly(strictInteger)
 		}
 		n := c.toIndex(arg)

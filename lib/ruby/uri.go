@@ -11,13 +11,13 @@ import (
 )
 
 var cgiFunctions = []method{
-	{"escape", args1, func(c call) Value { return c.percentEncoded(c.text(0), "-._~", true) }},
-	{"unescape", args1 | args2, func(c call) Value { return c.percentDecoded(c.text(0), true, false) }},
-	{"escapeURIComponent escape_uri_component", args1, func(c call) Value { return c.percentEncoded(c.text(0), "-._~", false) }},
-	{"unescapeURIComponent unescape_uri_component", args1, func(c call) Value { return c.percentDecoded(c.text(0), false, false) }},
-	{"escapeHTML escape_html", args1, func(c call) Value { return c.htmlEscaped(c.text(0)) }},
+	{"escape", args1, func(c *call) Value { return c.percentEncoded(c.text(0), "-._~", true) }},
+	{"unescape", args1 | args2, func(c *call) Value { return c.percentDecoded(c.text(0), true, false) }},
+	{"escapeURIComponent escape_uri_component", args1, func(c *call) Value { return c.percentEncoded(c.text(0), "-._~", false) }},
+	{"unescapeURIComponent unescape_uri_component", args1, func(c *call) Value { return c.percentDecoded(c.text(0), false, false) }},
+	{"escapeHTML escape_html", args1, func(c *call) Value { return c.htmlEscaped(c.text(0)) }},
 	{"unescapeHTML unescape_html", args1, unescapeHTML},
-	{"parse", args1, func(c call) Value {
+	{"parse", args1, func(c *call) Value {
 		hash := c.newHash(0)
 		hash.obj.extra = &fallback{value: c.array(nil)}
 		for pair := range bytes.FieldsFuncSeq(c.text(0), func(r rune) bool { return r == '&' }) {
@@ -37,17 +37,17 @@ var cgiFunctions = []method{
 }
 
 var erbFunctions = []method{
-	{"url_encode u", args1, func(c call) Value { return c.percentEncoded(c.toText(c.args[0]), "-._~", false) }},
-	{"html_escape h", args1, func(c call) Value { return c.htmlEscaped(c.toText(c.args[0])) }},
+	{"url_encode u", args1, func(c *call) Value { return c.percentEncoded(c.toText(c.args[0]), "-._~", false) }},
+	{"html_escape h", args1, func(c *call) Value { return c.htmlEscaped(c.toText(c.args[0])) }},
 }
 
 var uriFunctions = []method{
 	{"parse", args1, parseURI},
-	{"encode_www_form_component", args1, func(c call) Value { return c.formEncoded(c.args[0]) }},
-	{"decode_www_form_component", args1, func(c call) Value { return c.percentDecoded(c.text(0), true, true) }},
-	{"encode_uri_component", args1, func(c call) Value { return c.percentEncoded(c.toText(c.args[0]), "*-._", false) }},
-	{"decode_uri_component", args1, func(c call) Value { return c.percentDecoded(c.text(0), false, true) }},
-	{"encode_www_form", args1, func(c call) Value {
+	{"encode_www_form_component", args1, func(c *call) Value { return c.formEncoded(c.args[0]) }},
+	{"decode_www_form_component", args1, func(c *call) Value { return c.percentDecoded(c.text(0), true, true) }},
+	{"encode_uri_component", args1, func(c *call) Value { return c.percentEncoded(c.toText(c.args[0]), "*-._", false) }},
+	{"decode_uri_component", args1, func(c *call) Value { return c.percentDecoded(c.text(0), false, true) }},
+	{"encode_www_form", args1, func(c *call) Value {
 		var fields []Value
 		for _, pair := range c.toList(c.args[0]) {
 			key, value := c.asPair(pair)
@@ -62,7 +62,7 @@ var uriFunctions = []method{
 		}
 		return c.send(c.array(fields), "join", text("&"))
 	}},
-	{"decode_www_form", args1, func(c call) Value {
+	{"decode_www_form", args1, func(c *call) Value {
 		if !isASCII(c.text(0)) {
 			c.raise(argumentError, "the input of URI.decode_www_form must be ASCII only string")
 		}
@@ -80,8 +80,8 @@ var uriFunctions = []method{
 
 // uriParserFunctions are also URI's own, as they were in the Ruby 2 of td-agent.
 var uriParserFunctions = []method{
-	{"escape encode", args1, func(c call) Value { return c.percentEncoded(c.text(0), "-_.!~*'();/?:@&=+$,[]", false) }},
-	{"unescape decode", args1, func(c call) Value { return c.percentDecoded(c.text(0), false, false) }},
+	{"escape encode", args1, func(c *call) Value { return c.percentEncoded(c.text(0), "-_.!~*'();/?:@&=+$,[]", false) }},
+	{"unescape decode", args1, func(c *call) Value { return c.percentDecoded(c.text(0), false, false) }},
 }
 
 func (m *machine) formEncoded(v Value) Value { return m.percentEncoded(m.toText(v), "*-._", true) }
@@ -137,7 +137,7 @@ func (m *machine) htmlEscaped(s []byte) Value {
 	return m.keep(buf)
 }
 
-func unescapeHTML(c call) Value {
+func unescapeHTML(c *call) Value {
 	const longestEntity = 12
 	buf := c.arena.Scratch()
 	for s := c.text(0); len(s) > 0; s = s[1:] {
@@ -190,7 +190,7 @@ const (
 	uriFragment
 )
 
-func parseURI(c call) Value {
+func parseURI(c *call) Value {
 	s := c.args[0].bytes()
 	uri := c.newMatch(uriPattern(), s)
 	if c.args[0].kind() != kindString || !isASCII(s) || !c.next(uri, uriPattern(), 0) {
@@ -203,22 +203,24 @@ func parseURI(c call) Value {
 func (c *call) part(group int) Value { return c.captured(c.self.obj, group) }
 
 var uriMethods = []method{
-	{"to_s", args0, func(c call) Value { return c.part(0) }},
-	{"scheme", args0, func(c call) Value { return when(!c.part(uriScheme).isNil(), c.str(c.lower(c.part(uriScheme).bytes()))) }},
-	{"userinfo", args0, func(c call) Value { return c.part(uriUserInfo) }},
-	{"user", args0, func(c call) Value {
+	{"to_s", args0, func(c *call) Value { return c.part(0) }},
+	{"scheme", args0, func(c *call) Value {
+		return when(!c.part(uriScheme).isNil(), c.str(c.lower(c.part(uriScheme).bytes())))
+	}},
+	{"userinfo", args0, func(c *call) Value { return c.part(uriUserInfo) }},
+	{"user", args0, func(c *call) Value {
 		user, _, _ := bytes.Cut(c.part(uriUserInfo).bytes(), []byte(":"))
 		return when(!c.part(uriUserInfo).isNil(), c.str(user))
 	}},
-	{"password", args0, func(c call) Value {
+	{"password", args0, func(c *call) Value {
 		_, password, given := bytes.Cut(c.part(uriUserInfo).bytes(), []byte(":"))
 		return when(given, c.str(password))
 	}},
-	{"host", args0, func(c call) Value { return c.part(uriHost) }},
-	{"hostname", args0, func(c call) Value {
+	{"host", args0, func(c *call) Value { return c.part(uriHost) }},
+	{"hostname", args0, func(c *call) Value {
 		return when(!c.part(uriHost).isNil(), c.str(bytes.Trim(c.part(uriHost).bytes(), "[]")))
 	}},
-	{"port", args0, func(c call) Value {
+	{"port", args0, func(c *call) Value {
 		if port := c.part(uriPort); len(port.bytes()) > 0 {
 			return c.send(port, "to_i")
 		}
@@ -232,13 +234,13 @@ var uriMethods = []method{
 		}
 		return null
 	}},
-	{"path", args0, func(c call) Value {
+	{"path", args0, func(c *call) Value {
 		opaque := !c.part(uriScheme).isNil() && c.part(uriHost).isNil() && !bytes.HasPrefix(c.part(uriPath).bytes(), []byte("/"))
 		return when(!opaque, c.part(uriPath))
 	}},
 	{"query", args0, query},
-	{"fragment", args0, func(c call) Value { return c.part(uriFragment) }},
-	{"request_uri", args0, func(c call) Value {
+	{"fragment", args0, func(c *call) Value { return c.part(uriFragment) }},
+	{"request_uri", args0, func(c *call) Value {
 		path := c.part(uriPath).bytes()
 		if len(path) == 0 {
 			path = []byte("/")
@@ -250,7 +252,7 @@ var uriMethods = []method{
 	}},
 }
 
-func query(c call) Value {
+func query(c *call) Value {
 	raw := c.part(uriQuery)
 	return when(!raw.isNil(), c.percentEncoded(raw.bytes(), "!$%&()*+,-./:;=?@[\\]^_{|}~", false))
 }

@@ -167,21 +167,33 @@ func (m *machine) list(n int) []Value {
 	return m.values.take(n)[:0]
 }
 
-// push is append within the run's memory.
-func (m *machine) push(list []Value, values ...Value) []Value {
-	if need := len(list) + len(values); need > cap(list) {
-		list = append(m.list(max(need, 2*cap(list), 4)), list...)
+// room returns list with room for n more values. It and the three below keep within the run's memory.
+func (m *machine) room(list []Value, n int) []Value {
+	if need := len(list) + n; need > cap(list) {
+		return append(m.list(max(need, 2*cap(list), 4)), list...)
 	}
-	return append(list, values...)
+	return list
 }
+
+func (m *machine) push(list []Value, v Value) []Value {
+	if len(list) == cap(list) {
+		list = m.room(list, 1)
+	}
+	return append(list, v)
+}
+
+func (m *machine) extend(list, more []Value) []Value { return append(m.room(list, len(more)), more...) }
+
+func (m *machine) clone(list []Value) []Value { return append(m.list(len(list)), list...) }
 
 // array returns an array that takes over items.
 func (m *machine) array(items []Value) Value { return m.container(kindArray, items) }
 
 // arrayOf returns an array of a copy of items.
-func (m *machine) arrayOf(items ...Value) Value {
-	return m.array(append(m.list(len(items)), items...))
-}
+func (m *machine) arrayOf(items ...Value) Value { return m.array(m.clone(items)) }
+
+// pair is arrayOf for two.
+func (m *machine) pair(first, second Value) Value { return m.array(append(m.list(2), first, second)) }
 
 func (m *machine) container(k kind, items []Value) Value {
 	o := m.newObject(k)
@@ -207,13 +219,14 @@ func (m *machine) open(v Value) *object {
 		return o
 	}
 	elements, fields := m.elementsOf(v), m.fieldsOf(v)
-	o.items, o.opened = m.list(len(elements)+2*len(fields)), true
+	items := m.list(len(elements) + 2*len(fields))
 	for _, e := range elements {
-		o.items = append(o.items, m.wrap(e))
+		items = append(items, m.wrap(e))
 	}
-	for _, f := range fields {
-		o.items = append(o.items, Value{plain: f.Key.Value()}, m.wrap(f.Value))
+	for i := range fields {
+		items = append(items, Value{plain: fields[i].Key.Value()}, m.wrap(fields[i].Value))
 	}
+	o.items, o.opened = items, true
 	return o
 }
 
@@ -313,8 +326,11 @@ func (m *machine) exportFields(pairs []Value, depth int) event.Record {
 	m.use((len(pairs) + 8) * valueSize)
 	r, distinct := m.arena.Record(len(pairs)/2), true
 	for i := 0; i < len(pairs); i += 2 {
-		distinct = distinct && pairs[i].kind() == kindString
-		r = append(r, event.Field{Key: event.KeyOf(m.toText(pairs[i])), Value: m.export(pairs[i+1], depth+1)})
+		name := pairs[i].bytes()
+		if pairs[i].kind() != kindString {
+			name, distinct = m.toText(pairs[i]), false
+		}
+		r = r.Add(m.arena, event.KeyOf(name), m.export(pairs[i+1], depth+1))
 	}
 	if !distinct {
 		return r.Dedupe()

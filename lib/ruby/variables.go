@@ -64,7 +64,7 @@ func (m *machine) makeVariable(which int) Value {
 			return Value{plain: event.Map(m.fields.Clone(m.arena))}
 		}
 		record := m.wrap(event.Map(m.fields))
-		m.original = m.push(nil, m.items(record)...)
+		m.original = m.clone(m.items(record))
 		return record
 	case tagVariable:
 		return m.wrap(m.tag())
@@ -158,7 +158,7 @@ func (c *compiler) setter(target node) setter {
 		spread := c.spreader(n.targets)
 		return func(m *machine, v Value) {
 			if v.kind() == kindArray {
-				spread(m, m.push(nil, m.items(v)...))
+				spread(m, m.clone(m.items(v)))
 			} else {
 				spread(m, m.push(nil, v))
 			}
