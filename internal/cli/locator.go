@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/runnel-log/runnel/internal/config/fluent"
 	"github.com/runnel-log/runnel/internal/engine"
+	"github.com/runnel-log/runnel/lib/charset"
 )
 
 // A locator is the flags that say which configuration a command is about.
@@ -33,7 +33,14 @@ func declareLocator(flags *pflag.FlagSet, args []string) locator {
 
 // namesAgent reports whether a command line is about a Flume agent.
 func namesAgent(args []string) bool {
-	return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-f") || strings.HasPrefix(arg, "--conf-file") })
+	takeAnyText := []string{"-l", "--line", "--pattern", "--first-line", "--run"}
+	for i, arg := range args {
+		isValue := i > 0 && slices.Contains(takeAnyText, args[i-1])
+		if !isValue && (strings.HasPrefix(arg, "-f") || strings.HasPrefix(arg, "--conf-file")) {
+			return true
+		}
+	}
+	return false
 }
 
 // namesConfiguration reports whether the command line says which one is meant.
@@ -43,18 +50,21 @@ func namesConfiguration(flags *pflag.FlagSet) bool {
 
 // sourceFlags say where the configuration is.
 type sourceFlags struct {
-	path, inline, fileType, encoding string
+	path, inline, fileType string
+	encoding               charset.Charset
 }
 
 func (s *sourceFlags) declare(flags *pflag.FlagSet) {
 	flags.StringVarP(&s.path, "config", "c", cmp.Or(os.Getenv("FLUENT_CONF"), "/etc/fluent/fluent.conf"), "the configuration `file`; $FLUENT_CONF sets the default")
 	flags.StringVarP(&s.inline, "inline-config", "i", "", "`text` to add to the configuration, with \\n for line ends; - reads it from standard input")
 	flags.StringVar(&s.fileType, "config-file-type", "guess", "`yaml`, or guess from the file's name")
-	flags.StringVar(&s.encoding, "conf-encoding", "utf-8", "the `encoding` of the configuration files")
+	flags.Func("conf-encoding", "the `encoding` of the configuration files, if it is not UTF-8", func(name string) error {
+		return s.encoding.UnmarshalText([]byte(name))
+	})
 }
 
 func (s *sourceFlags) source(override func(*engine.System)) (engine.Source, error) {
-	source := engine.Source{Path: s.path, Inline: strings.ReplaceAll(s.inline, `\n`, "\n"), Override: override}
+	source := engine.Source{Path: s.path, Inline: strings.ReplaceAll(s.inline, `\n`, "\n"), Encoding: s.encoding.Codec, Override: override}
 	switch s.fileType {
 	case "guess":
 		source.YAML = fluent.IsYAML(s.path)
@@ -72,12 +82,6 @@ func (s *sourceFlags) source(override func(*engine.System)) (engine.Source, erro
 			return source, err
 		}
 		source.Inline = string(text)
-	}
-	if !strings.EqualFold(s.encoding, "utf-8") {
-		var err error
-		if source.Encoding, err = htmlindex.Get(s.encoding); err != nil {
-			return source, usagef("--conf-encoding: there is no encoding %q", s.encoding)
-		}
 	}
 	return source, nil
 }

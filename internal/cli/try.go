@@ -143,8 +143,14 @@ func sectionOf(name string, params ...string) *config.Section {
 	return s
 }
 
-func readSample(sample *engine.Sample, lines, files []string) (err error) {
-	in := os.Stdin
+func readSample(sample *engine.Sample, lines, files []string) error {
+	read := func(content io.Reader) (err error) {
+		sample.Text, err = io.ReadAll(io.LimitReader(content, largestSample+1))
+		if len(sample.Text) > largestSample {
+			return usagef("a sample holds at most %d MB; take some lines of it with head", largestSample>>20)
+		}
+		return err
+	}
 	switch {
 	case len(files) > 1 || len(files) > 0 && lines != nil:
 		return usagef("try takes one file of samples, or --line")
@@ -152,21 +158,15 @@ func readSample(sample *engine.Sample, lines, files []string) (err error) {
 		sample.Text = []byte(strings.Join(lines, "\n") + "\n")
 		return nil
 	case len(files) == 1 && files[0] != "-":
-		if in, err = os.Open(files[0]); err != nil {
-			return err
-		}
-		defer in.Close()
 		if sample.Path == "" {
 			sample.Path, _ = filepath.Abs(files[0]) // without it, the source makes one up
 		}
-	case isTerminal(in):
+		return withContent(files[0], io.Discard, read)
+	case isTerminal(os.Stdin):
 		fmt.Fprintln(os.Stderr, "Type or paste sample lines, then press Ctrl-D.")
+		return read(os.Stdin)
 	}
-	sample.Text, err = io.ReadAll(io.LimitReader(in, largestSample+1))
-	if len(sample.Text) > largestSample {
-		return usagef("a sample holds at most %d MB; take some lines of it with head", largestSample>>20)
-	}
-	return err
+	return withContent("-", io.Discard, read)
 }
 
 func tryRehearsal(r *engine.Rehearsal, sample engine.Sample, show *traceWriter) error {

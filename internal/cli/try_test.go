@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"compress/gzip"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -136,4 +138,15 @@ tests:
 	u.expect("test --json --run few", 1, `"passed":false,"differences":[{"line":12,"event":1,"what":"is missing"`)
 	u.save("broken.conf", "<match a>\n@type stdot\n</match>\n")
 	u.expect("test -c broken.conf", 1, "broken.conf:2:")
+}
+
+func TestTryTakesWhatOperatorsHave(t *testing.T) {
+	u := newUser(t, tailing("none")+conf("<filter app>; @type record_transformer; <record>; city \x93\x8c\x8b\x9e; </record>; </filter>", match("app")))
+	u.expect("try -c fluent.conf --conf-encoding cp932 --line -foo", 0, `{"message":"-foo","city":"東京"}`)
+	var packed strings.Builder
+	zipper := gzip.NewWriter(&packed)
+	_, err := zipper.Write([]byte("rotated\n"))
+	u.must(errors.Join(err, zipper.Close()))
+	u.save("app.log.1.gz", packed.String())
+	u.expect("try --parser none app.log.1.gz", 0, `{"message":"rotated"}`)
 }
