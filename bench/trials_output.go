@@ -13,7 +13,7 @@ const (
 	toS3    = "@type s3; s3_endpoint http://127.0.0.1:@HTTP@; s3_bucket " + bucket + asLines
 	bitToS3 = "name s3; endpoint http://127.0.0.1:@HTTP@; sts_endpoint http://127.0.0.1:@HTTP@; bucket " + bucket + "; store_dir @DIR@/s3; " +
 		"use_put_object on; total_file_size 8M; upload_timeout 1s; send_content_md5 true"
-	toHttpFS = "@type webhdfs; host 127.0.0.1; port @HTTP@; httpfs true; path /logs/${tag}"
+	toHDFS = "@type webhdfs; host 127.0.0.1; port @HTTP@; httpfs true; path /logs/${tag}"
 )
 
 // dummyAWS ends the search for credentials at its first step, so that no collector asks a metadata service.
@@ -56,7 +56,7 @@ var outputTrials = []trial{
 	jsonTo("opentelemetry, body only", output(toOTLP, bitOTLP+"; logs_body_key request")),
 	jsonTo("s3, gzip", output(toS3, bitToS3+"; compression gzip")),
 	jsonTo("s3, text", output(toS3+"; store_as text", bitToS3)),
-	jsonTo("webhdfs", output(toHttpFS, "")),
-	jsonTo("webhdfs, gzip", output(toHttpFS+"; compress gzip", "")),
+	jsonTo("webhdfs", output(toHDFS, "")),
+	jsonTo("webhdfs, gzip", output(toHDFS+"; compress gzip", "")),
 	jsonTo("exec output", output("@type exec; command cat >>@DIR@/out/events.log"+asLines, "")),
 }

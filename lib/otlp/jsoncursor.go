@@ -17,7 +17,9 @@ type jsonCursor struct {
 // peek skips blanks, and returns the next byte, or 0 at the end.
 func (c *jsonCursor) peek() byte {
 	for ; c.at < len(c.text); c.at++ {
-		if next := c.text[c.at]; next > ' ' || next != ' ' && next != '\n' && next != '\t' && next != '\r' {
+		switch next := c.text[c.at]; next {
+		case ' ', '\n', '\t', '\r':
+		default:
 			return next
 		}
 	}
@@ -62,19 +64,27 @@ func (c *jsonCursor) more(closer byte) (bool, error) {
 	return false, c.expected("a comma or " + string(rune(closer)))
 }
 
+// plainString reads a string that needs no decoding, if one comes next.
+func (c *jsonCursor) plainString() (text []byte, found bool) {
+	start := c.at
+	if c.take('"') {
+		text = c.takePlain()
+		if c.takeExactly(`"`) {
+			return text, true
+		}
+	}
+	c.at = start
+	return nil, false
+}
+
 // value reads any value.
 func (c *jsonCursor) value() (event.Value, error) {
+	if text, found := c.plainString(); found {
+		return event.Bytes(text), nil
+	}
 	first := c.peek()
-	start, rest := c.at, c.text[c.at:]
-	switch first {
-	case '"':
-		c.at++
-		if text := c.takePlain(); c.takeExactly(`"`) {
-			return event.Bytes(text), nil
-		}
-		c.at = start
-	case '{', '[':
-	default: // the decoder prepares for as much text as it is given
+	rest := c.text[c.at:]
+	if first != '"' && first != '{' && first != '[' { // the decoder prepares for as much text as it is given
 		const longScalar = 32
 		if n := bytes.IndexByte(rest[:min(len(rest), longScalar)], '}'); n >= 0 {
 			rest = rest[:n+1]

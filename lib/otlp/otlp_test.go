@@ -31,7 +31,7 @@ func several[T any](g generator, build func() T) (list []T) {
 }
 
 func (g generator) text() string {
-	return oneOf(g, "", "a", "é\"\\\n\x00", strings.Repeat("long ", 40), strings.Repeat("x", 17000))
+	return oneOf(g, "", "a", "service.name", strings.Repeat("k", 60), "é\"\\\n\x00", strings.Repeat("long ", 40), strings.Repeat("x", 17000))
 }
 
 func (g generator) value() *common.AnyValue {
@@ -94,6 +94,7 @@ func TestAgreesWithOpenTelemetrysOwnCode(t *testing.T) {
 		}
 		for form, text := range [][]byte{
 			must(protojson.Marshal(want)),
+			must(protojson.MarshalOptions{Multiline: true}.Marshal(want)),
 			must(protojson.MarshalOptions{UseProtoNames: true, UseEnumNumbers: true, EmitUnpopulated: true}.Marshal(want)),
 			must(otlp.Style{HexIDs: true, NumericEnums: true}.AppendJSON(nil, otlp.Request, wire)),
 		} {
@@ -110,12 +111,18 @@ func inRecord(fields string) []byte {
 
 func TestBadJSONIsRefusedWithItsPlace(t *testing.T) {
 	for fields, want := range map[string]string{
-		`"timeUnixNano":-1`:           "resourceLogs: scopeLogs: logRecords: timeUnixNano: ",
-		`"flags":4294967296`:          "flags: ",
-		`"body":"text"`:               "body: expected an object",
-		`"attributes":{}`:             "attributes: expected an array",
-		`"body":{"boolValue":1}`:      "boolValue: ",
-		`"spanId":"zzzzzzzzzzzzzzzz"`: "spanId: ",
+		`"timeUnixNano":-1`:        "resourceLogs: scopeLogs: logRecords: timeUnixNano: ",
+		`"flags":4294967296`:       "flags: ",
+		`"flags":1,`:               "invalid JSON at byte 58: expected a quoted name",
+		`"flags" 1`:                "expected a colon",
+		`"flags":1 "eventName":""`: "expected a comma or }",
+		`"other":[1,}`:             "in the value at byte 56",
+		`"attributes":[{"key":"a","value":{"intValue":"x"}}]`: "attributes: value: intValue: ",
+		`}]}]}]} {"a":[{"b":[{"c":[{`:                         "expected the end",
+		`"body":"text"`:                                       "body: expected an object",
+		`"attributes":{}`:                                     "attributes: expected an array",
+		`"body":{"boolValue":1}`:                              "boolValue: ",
+		`"spanId":"zzzzzzzzzzzzzzzz"`:                         "spanId: ",
 		`"body":` + strings.Repeat(`{"arrayValue":{"values":[`, 35) + strings.Repeat(`]}}`, 35): "too deeply",
 		`"attributes":[` + strings.Repeat(`0,`, otlp.MaxJSONValues) + `0]`:                      "too large",
 	} {
@@ -151,6 +158,11 @@ func FuzzConvert(f *testing.F) {
 	f.Add(must(otlp.AppendProtobuf(nil, new(event.Arena), otlp.Request, text)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if wire, err := otlp.AppendProtobuf(nil, new(event.Arena), otlp.Request, data); err == nil {
+			if _, err := event.ParseJSON(new(event.Arena), data); errors.Is(err, event.ErrTooDeep) {
+				return
+			} else if err != nil {
+				t.Fatalf("accepted in spite of: %v", err)
+			}
 			if err := proto.Unmarshal(wire, new(logs.LogsData)); err != nil {
 				t.Fatal(err)
 			}

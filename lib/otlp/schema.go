@@ -1,7 +1,7 @@
 // Package otlp converts OpenTelemetry's logs between protobuf and JSON, and writes log records.
 //
-// Both directions are driven by one table of the protocol's messages and build no
-// objects in between, so a request costs no more memory than its two forms.
+// Both directions are driven by one table of the protocol's messages, and write as
+// they read, so a request costs little more memory than its two forms.
 package otlp
 
 import "errors"

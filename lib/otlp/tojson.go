@@ -151,20 +151,21 @@ func (w *jsonWriter) anyValue(data []byte, depth int) error {
 	return nil
 }
 
-// attribute is message for a KeyValue. Most of a request is these, so it has a short way for those that are short and have a plain key.
+// attribute is message for a KeyValue. Most of a request is these, so it has a short way for a plain key followed by a value.
 func (w *jsonWriter) attribute(data []byte, depth int) error {
+	var value item
 	key, rest, _ := cutShort(data, pairKey)
-	value, rest, hasValue := cutShort(rest, pairValue)
-	if len(key) == 0 || !hasValue || len(rest) > 0 || depth >= MaxDepth || !isPlainKey(key) {
+	isUsual := len(key) > 0 && readItem(rest, &value) == len(rest) && value.tag == uint64(tagOf(pairValue, wireBytes)) && isPlainKey(key)
+	if !isUsual || depth >= MaxDepth {
 		return w.message(keyValue, data, depth)
 	}
 	out := append(append(append(w.out, `{"key":"`...), key...), `","value":`...)
-	if text, rest, isText := cutShort(value, valueString); isText && len(rest) == 0 {
+	if text, rest, isText := cutShort(value.bytes, valueString); isText && len(rest) == 0 {
 		w.out = append(event.AppendJSONString(append(out, `{"stringValue":`...), text), "}}"...)
 		return nil
 	}
 	w.out = out
-	err := w.anyValue(value, depth+1)
+	err := w.anyValue(value.bytes, depth+1)
 	w.out = append(w.out, '}')
 	return err
 }

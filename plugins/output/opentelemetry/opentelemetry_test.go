@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	logs "go.opentelemetry.io/proto/otlp/logs/v1"
+	"google.golang.org/protobuf/proto"
+
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/plugintest"
@@ -37,6 +40,30 @@ func TestRelayedAndOrdinaryEventsShareARequest(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 	c.DeadLetters(2)
+}
+
+func TestDeepEventDoesNotFailItsChunk(t *testing.T) {
+	server := plugintest.NewHTTPServer(t)
+	c := start(t, server, "encoding json", strings.Repeat(`{"a":`, 21)+"1"+strings.Repeat("}", 21), `{"log":"next"}`)
+	body := server.Await(c, 1)[0].Body
+	if strings.Count(body, "kvlistValue") != 18 || !strings.Contains(body, `{"stringValue":"{\"a\":{\"a\":1}}"}`) || !strings.Contains(body, "next") {
+		t.Errorf("got %s", body)
+	}
+}
+
+func TestRecordsAloneMakeARequestOfProtobuf(t *testing.T) {
+	server := plugintest.NewHTTPServer(t)
+	c := start(t, server, "", `{"log":"`+strings.Repeat("x", 200)+`"}`, `{"a\t":"`+"\xff"+`"}`)
+	var request logs.LogsData
+	if err := proto.Unmarshal([]byte(server.Await(c, 1)[0].Body), &request); err != nil {
+		t.Fatal(err)
+	}
+	resource := request.GetResourceLogs()[0]
+	records := resource.GetScopeLogs()[0].GetLogRecords()
+	if resource.GetResource().GetAttributes()[0].GetValue().GetStringValue() != "shop" || len(records) != 2 ||
+		len(records[0].GetBody().GetStringValue()) != 200 || records[1].GetAttributes()[0].GetValue().GetStringValue() != "\ufffd" {
+		t.Errorf("got %v", &request)
+	}
 }
 
 func TestAnswers(t *testing.T) {
