@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -27,8 +26,7 @@ type output struct {
 	client  *httpclient.Client
 	request httpclient.Request
 	tenant  *placeholder.Template
-	threads chan string // the labels of the flush threads that are idle; nil if they have none
-	pushes  sync.Pool
+	pushes  *pushPool
 }
 
 // New returns the output.
@@ -40,14 +38,8 @@ func New(_ plugin.Env, c Config) (plugin.BufferedOutput, error) {
 	for _, label := range c.ExtraLabels {
 		o.extra = append(o.extra, event.Field{Key: event.NewKey(label.Name), Value: event.String(label.Value)})
 	}
-	if n := c.Buffer.FlushThreadCount; c.ThreadLabel && n > 1 {
-		o.threads = make(chan string, n)
-		for i := range n {
-			o.threads <- fmt.Sprintf(`"fluentd_thread":"flush_thread_%d"`, i)
-		}
-	}
+	o.pushes = newPushPool(c.Buffer.FlushThreadCount, c.ThreadLabel)
 	o.tenant = placeholder.Compile(c.Tenant, &o.Buffer, placeholder.Text)
-	o.pushes.New = func() any { return &push{streams: map[string]int{}} }
 	var errs [3]error
 	o.podLabels, errs[0] = event.ParsePath("$.kubernetes.labels")
 	o.client, errs[1] = c.client()
@@ -75,12 +67,8 @@ func (o *output) Write(ctx context.Context, c plugin.Chunk) error {
 		}
 		request.Header.Set("X-Scope-OrgID", tenant)
 	}
-	p := o.pushes.Get().(*push)
-	defer o.pushes.Put(p)
-	if o.threads != nil {
-		p.threadLabel = <-o.threads
-		defer func() { o.threads <- p.threadLabel }()
-	}
+	p := o.pushes.take()
+	defer o.pushes.giveBack(p)
 	body, err := p.build(c)
 	if err != nil {
 		return err

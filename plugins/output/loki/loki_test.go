@@ -1,6 +1,7 @@
 package loki_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,6 +31,8 @@ func TestEncode(t *testing.T) {
 		{"extra_labels env:prod\n<label>\nenv\njob\n</label>", `{"env":"test","job":"a","n":1}`, `{"env":"prod","job":"a"}`, `"n=1"`},
 		{"drop_single_key true", `{"a":{"b":1}}`, `{}`, `"{\"b\":1}"`},
 		{"extract_kubernetes_labels true\nremove_keys kubernetes", `{"kubernetes":{"labels":{"a.b/c":"x"}},"m":"a b"}`, `{"a_b_c":"x"}`, `"m=\"a b\""`},
+		{"line_format json", `{"a\"":"é\n","b":"c d","n":[1.5,"x"],"z":null}`, `{}`, `"{\"a\\\"\":\"é\\n\",\"b\":\"c d\",\"n\":[1.5,\"x\"],\"z\":null}"`},
+		{"", `{"a":"\\ \"","b":{"c":null}}`, `{}`, `"a=\"\\\\ \\\"\" b=\"{\\\"c\\\" => nil}\""`},
 		{"extract_kubernetes_labels true", `{"kubernetes":"none"}`, `{}`, `"kubernetes=none"`},
 	} {
 		encode := plugintest.EncodeLoop(t, plugintest.MustBuild[plugin.BufferedOutput](t, plugin.KindOutput, "@type loki\nurl http://127.0.0.1\n"+test.settings), "a", noon, test.record)
@@ -39,6 +42,23 @@ func TestEncode(t *testing.T) {
 		if n := testing.AllocsPerRun(100, func() { encode() }); n > 0 {
 			t.Errorf("%s: %v allocations", test.settings, n)
 		}
+	}
+}
+
+func TestEntriesAreGroupedByStreamInOrderOfTime(t *testing.T) {
+	server := plugintest.NewHTTPServer(t)
+	c := plugintest.Start(t, strings.Replace(config(server.URL, "<label>\njob\n</label>", ""), "immediate", "interval", 1))
+	for i, sec := range []int64{3, 2, 1, 2, 2} {
+		record := fmt.Sprintf(`{"job":"%c","n":%d}`, "ab"[i%2], i)
+		if err := c.Send("app", event.Time{Sec: sec}, record); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c.Flush()
+	const want = `{"streams":[{"stream":{"job":"a"},"values":[["1000000000","n=2"],["2000000000","n=4"],["3000000000","n=0"]]},` +
+		`{"stream":{"job":"b"},"values":[["2000000000","n=1"],["2000000000","n=3"]]}]}`
+	if got := server.Await(c, 1)[0].Body; got != want {
+		t.Errorf("got %s", got)
 	}
 }
 
