@@ -46,6 +46,14 @@ func (l Line) Ending() string {
 	return l.Newline.Ending()
 }
 
+// Retagged returns a copy of e that has another tag, for a formatter. An output must not change the event itself.
+func Retagged(e *event.Event, tag string) *event.Event {
+	e.Record() // decoded first, so that the copy shares it
+	retagged := &append(e.Arena().Events(1), *e)[0]
+	retagged.Tag = tag
+	return retagged
+}
+
 // A Binary is a formatter whose records are not lines, and must not be given a line end.
 type Binary interface {
 	plugin.Formatter

@@ -83,9 +83,7 @@ func (o *output) Buffering() *plugin.Buffering { return &o.Buffer }
 
 func (o *output) Encode(w *plugin.Encoder, e *event.Event) error {
 	if o.RemovePrefix != "" {
-		e.Record() // decoded first, so that the copy shares it
-		e = &append(e.Arena().Events(1), *e)[0]
-		e.Tag = strings.TrimPrefix(e.Tag, o.RemovePrefix)
+		e = formatting.Retagged(e, strings.TrimPrefix(e.Tag, o.RemovePrefix))
 	}
 	return o.Format.Format(w, e, o.Inject.Record(e))
 }

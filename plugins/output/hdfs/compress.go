@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
 
@@ -15,7 +14,7 @@ import (
 
 	"github.com/runnel-log/runnel/lib/compress"
 	"github.com/runnel-log/runnel/lib/hadoopio"
-	"github.com/runnel-log/runnel/lib/safefile"
+	"github.com/runnel-log/runnel/lib/spool"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -46,37 +45,18 @@ func (c *Compression) extension() string {
 	return map[string]string{"gzip": ".gz", "bzip2": ".bz2", "snappy": ".sz", "hadoop_snappy": ".snappy", "lzo_command": ".lzo", "zstd": ".zst"}[c.Method]
 }
 
-// pack lends use the compressed chunk. It lies in a file in dir, as a chunk may have hundreds of megabytes.
+// pack lends use the compressed chunk. A large one lies in a file in dir.
 func (c *Compression) pack(ctx context.Context, chunk content, dir string, use func(content) error) error {
 	if c.Method == "text" {
 		return use(chunk)
 	}
-	file, err := os.CreateTemp(dir, "packed-")
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	err = os.Remove(file.Name()) // so that no crash leaves it behind
-	if err == nil {
-		err = safefile.Content(func(w io.Writer) error { return c.copy(ctx, w, chunk.Reader()) }).Into(file)
-	}
+	packed, err := spool.Fill(dir, chunk.Size(), func(w io.Writer) error { return c.copy(ctx, w, chunk.Reader()) })
 	if err != nil {
 		return fmt.Errorf("compressing: %w", err)
 	}
-	size, err := file.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return err
-	}
-	return use(spooled{file, size})
+	defer packed.Close()
+	return use(packed)
 }
-
-type spooled struct {
-	file *os.File
-	size int64
-}
-
-func (s spooled) Size() int64       { return s.size }
-func (s spooled) Reader() io.Reader { return io.NewSectionReader(s.file, 0, s.size) }
 
 func (c *Compression) copy(ctx context.Context, w io.Writer, r io.Reader) error {
 	switch c.Method {
@@ -88,25 +68,26 @@ func (c *Compression) copy(ctx context.Context, w io.Writer, r io.Reader) error 
 		z, _ := bzip2.NewWriter(w, nil) // the default options are valid
 		_, err := io.Copy(z, r)
 		return errors.Join(err, z.Close())
-	case "snappy": // the stream of snappy-java, which Ruby's gem writes too
-		if _, err := io.WriteString(w, "\x82SNAPPY\x00\x00\x00\x00\x01\x00\x00\x00\x01"); err != nil {
-			return err
-		}
-		var packed []byte
-		return copyBlocks(w, r, c.BlockSize, func(dst, block []byte) []byte {
-			packed = s2.EncodeSnappy(packed[:cap(packed)], block)
-			return append(binary.BigEndian.AppendUint32(dst, uint32(len(packed))), packed...)
-		})
-	case "hadoop_snappy": // a block must fit the reader's buffer even if it grows
-		return copyBlocks(w, r, c.BlockSize-c.BlockSize/6-32, hadoopio.AppendSnappy)
+	case "snappy":
+		return copySnappyJava(w, r, c.BlockSize)
+	case "hadoop_snappy":
+		worstGrowth := c.BlockSize/6 + 32 // a block must fit the reader's buffer even if it grows
+		return copyBlocks(w, r, c.BlockSize-worstGrowth, hadoopio.AppendSnappy)
 	}
-	var complaint strings.Builder
-	lzop := exec.CommandContext(ctx, "lzop", append(strings.Fields(c.LzopFlags), "--stdout")...)
-	lzop.Stdin, lzop.Stdout, lzop.Stderr = r, w, &complaint
-	if err := lzop.Run(); err != nil {
-		return fmt.Errorf("lzop: %w: %.200s", err, strings.TrimSpace(complaint.String()))
+	return compress.RunProgram(ctx, w, r, "lzop", append(strings.Fields(c.LzopFlags), "--stdout")...)
+}
+
+// copySnappyJava writes the stream of snappy-java, as Ruby's gem does too.
+func copySnappyJava(w io.Writer, r io.Reader, blockSize int) error {
+	const header = "\x82SNAPPY\x00\x00\x00\x00\x01\x00\x00\x00\x01"
+	if _, err := io.WriteString(w, header); err != nil {
+		return err
 	}
-	return nil
+	var packed []byte
+	return copyBlocks(w, r, blockSize, func(dst, block []byte) []byte {
+		packed = s2.EncodeSnappy(packed[:cap(packed)], block)
+		return append(binary.BigEndian.AppendUint32(dst, uint32(len(packed))), packed...)
+	})
 }
 
 func copyBlocks(w io.Writer, r io.Reader, size int, pack func(dst, block []byte) []byte) error {

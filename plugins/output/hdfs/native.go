@@ -36,8 +36,10 @@ func New(env plugin.Env, c Config) (plugin.BufferedOutput, error) {
 	if err != nil {
 		return nil, &plugin.ParamError{Param: "conf_dir", Err: err}
 	}
-	options, at := hdfs.Options{Site: site, User: c.User, ProxyUser: c.ProxyUser, Timeout: c.Timeout}, site.Locate(c.Path)
-	switch options.NameNodes, err = site.NameNodes(at); {
+	options := hdfs.Options{Site: site, User: c.User, ProxyUser: c.ProxyUser, Timeout: c.Timeout}
+	at := site.Locate(c.Path)
+	options.NameNodes, err = site.NameNodes(at)
+	switch {
 	case err != nil:
 		return nil, &plugin.ParamError{Param: "path", Err: err}
 	case c.Timeout <= 0:

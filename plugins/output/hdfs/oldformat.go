@@ -6,6 +6,7 @@ import (
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/formatting"
 	"github.com/runnel-log/runnel/plugin/inject"
 	"github.com/runnel-log/runnel/plugin/timeopt"
 )
@@ -118,10 +119,8 @@ type retagged struct {
 }
 
 func (o *retagged) Encode(w *plugin.Encoder, e *event.Event) error {
-	tag := e.Tag
-	defer func() { e.Tag = tag }()
-	if rest, found := strings.CutPrefix(tag, o.prefix); found {
-		e.Tag = cmp.Or(strings.TrimPrefix(rest, "."), o.otherwise)
+	if rest, found := strings.CutPrefix(e.Tag, o.prefix); found {
+		e = formatting.Retagged(e, cmp.Or(strings.TrimPrefix(rest, "."), o.otherwise))
 	}
 	return o.output.Encode(w, e)
 }

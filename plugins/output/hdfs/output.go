@@ -170,7 +170,8 @@ func (o *output) write(ctx context.Context, path, chunk string, c content) error
 			return nil
 		}
 		a.Start, err = o.cluster.Size(ctx, path)
-		if exists = err == nil; !exists && !errors.Is(err, fs.ErrNotExist) {
+		exists = err == nil
+		if !exists && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -183,8 +184,9 @@ func (o *output) write(ctx context.Context, path, chunk string, c content) error
 	} else {
 		err = o.cluster.create(ctx, path, !o.Append, c)
 	}
-	if othersTurn := errors.Is(err, hdfs.ErrLeased) || errors.Is(err, fs.ErrExist); err == nil || othersTurn || errors.Is(err, hdfs.ErrBadName) {
-		o.journal.Delete(path) // all of it was written, or none
+	wroteNothing := errors.Is(err, hdfs.ErrLeased) || errors.Is(err, fs.ErrExist) || errors.Is(err, hdfs.ErrBadName)
+	if err == nil || wroteNothing {
+		o.journal.Delete(path)
 	}
 	return err
 }

@@ -53,7 +53,8 @@ func (o *output) Run(ctx context.Context, _ plugin.Emitter) {
 		for path := range left {
 			unlock := o.lock(path)
 			err := o.repair(ctx, path, "", nil)
-			if unlock(); err == nil {
+			unlock()
+			if err == nil {
 				delete(left, path)
 			} else if ctx.Err() == nil {
 				o.log.Warn("an interrupted write cannot be repaired yet", "path", path, "error", err)
@@ -87,7 +88,8 @@ func (o *output) repair(ctx context.Context, path, name string, c content) error
 		err = o.cluster.Remove(ctx, path)
 	case size >= a.Start+a.Size:
 		var found digest
-		if err = o.cluster.Read(ctx, path, a.Start, a.Size, &found); err == nil && found.sum == a.Sum && o.Append {
+		err = o.cluster.Read(ctx, path, a.Start, a.Size, &found)
+		if err == nil && found.sum == a.Sum && o.Append {
 			o.arrived.Store(a.Name, true)
 		}
 	case size > a.Start:

@@ -21,8 +21,11 @@ import (
 	"github.com/runnel-log/runnel/plugin/httpclient"
 )
 
-// maxAnswer bounds the JSON of an answer, which describes one file at most.
-const maxAnswer = 1 << 20
+const (
+	apiRoot = "/webhdfs/v1"
+	// maxAnswer bounds the JSON of an answer, which describes one file at most.
+	maxAnswer = 1 << 20
+)
 
 // A webClient speaks WebHDFS.
 type webClient struct {
@@ -188,15 +191,23 @@ func (w *webClient) ask(ctx context.Context, c webCall) error {
 	first := int(w.active.Load())
 	for i := range w.servers {
 		at := (first + i) % len(w.servers)
-		err := w.send(ctx, &url.URL{Scheme: w.scheme, Host: w.servers[at], Path: "/webhdfs/v1" + c.path, RawPath: "/webhdfs/v1" + escapePath(c.path), RawQuery: query.Encode()}, c, w.kerberos != nil && !hasToken)
-		code := httpclient.Status(err)
-		if err == nil || code == http.StatusTemporaryRedirect || errors.As(err, new(*hdfs.Exception)) && !errors.Is(err, hdfs.ErrStandby) {
+		to := &url.URL{Scheme: w.scheme, Host: w.servers[at], Path: apiRoot + c.path, RawPath: apiRoot + escapePath(c.path), RawQuery: query.Encode()}
+		err := w.send(ctx, to, c, w.kerberos != nil && !hasToken)
+		if isFromActive(err) {
 			w.active.Store(int32(at))
 			return err
 		}
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+// isFromActive reports whether the outcome of a call shows that it reached the active NameNode.
+func isFromActive(err error) bool {
+	if _, isException := errors.AsType[*hdfs.Exception](err); isException {
+		return !errors.Is(err, hdfs.ErrStandby)
+	}
+	return err == nil || httpclient.Status(err) == http.StatusTemporaryRedirect
 }
 
 // escapePath leaves none of + ; = as they are, since Hadoop's servers give them meanings.

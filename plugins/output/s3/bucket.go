@@ -9,86 +9,14 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/aws/smithy-go/encoding/httpbinding"
-
-	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/awsauth"
 	"github.com/runnel-log/runnel/plugin/httpclient"
 	"github.com/runnel-log/runnel/plugin/tlsconf"
 )
-
-const hostBytes = "abcdefghijklmnopqrstuvwxyz0123456789-"
-
-// Prepare fills in the defaults that come from the environment, and checks the names that go into a host's.
-func (s *Server) Prepare(env plugin.Env) error {
-	s.Region, s.CAFile = cmp.Or(s.Region, os.Getenv("AWS_REGION"), "us-east-1"), cmp.Or(s.CAFile, os.Getenv("AWS_CA_BUNDLE"))
-	if s.Endpoint.parsed == nil {
-		if err := s.Endpoint.UnmarshalText([]byte(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL")))); err != nil {
-			return fmt.Errorf("AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL %w", err)
-		}
-	}
-	switch custom := s.Endpoint.parsed != nil; {
-	case s.Bucket == "":
-		// Not an error, as Fluentd's dry run passes a bucket that is still to come from the environment.
-		env.Warn("s3_bucket", "is empty; events will stay in the buffer")
-	case strings.ContainsAny(s.Bucket, "/$ ") || strings.Trim(s.Bucket, ".") == "":
-		return plugin.Invalid("s3_bucket", "%q is not the name of a bucket; folders and placeholders belong in path", s.Bucket)
-	case strings.HasPrefix(s.Bucket, "arn:"):
-		return plugin.Invalid("s3_bucket", "an access point is named by its alias here, not by its ARN")
-	case !custom && !isRegion(s.Region):
-		return plugin.Invalid("s3_region", "%q is not the name of a region, such as eu-west-1", s.Region)
-	case custom && (s.Accelerate || s.DualStack):
-		return plugin.Invalid("s3_endpoint", "cannot go with enable_transfer_acceleration or enable_dual_stack")
-	case s.Accelerate && (s.PathStyle || strings.Trim(s.Bucket, hostBytes) != ""):
-		return plugin.Invalid("enable_transfer_acceleration", "cannot go with force_path_style, or with a dot in the bucket's name")
-	}
-	return nil
-}
-
-func isRegion(name string) bool { return name != "" && strings.Trim(name, hostBytes) == "" }
-
-// address returns the URL of an object, or of the bucket if key is empty.
-func (s *Server) address(region, key string) *url.URL {
-	u := url.URL{Scheme: "https", Host: s.amazonHost(region)}
-	if e := s.Endpoint.parsed; e != nil {
-		u = url.URL{Scheme: e.Scheme, Host: e.Host, Path: strings.TrimSuffix(e.Path, "/")}
-	}
-	inName := hostBytes
-	if u.Scheme == "http" {
-		inName += "." // a certificate covers only one more level of names
-	}
-	_, notIP := netip.ParseAddr(u.Hostname())
-	switch {
-	case !s.PathStyle && notIP != nil && strings.Trim(s.Bucket, inName) == "":
-		u.Host, u.Path = s.Bucket+"."+u.Host, u.Path+"/"+key
-	case key == "":
-		u.Path += "/" + s.Bucket
-	default:
-		u.Path += "/" + s.Bucket + "/" + key
-	}
-	u.RawPath = httpbinding.EscapePath(u.Path, false)
-	return &u
-}
-
-func (s *Server) amazonHost(region string) string {
-	service, place, domain := "s3", "."+region, ".amazonaws.com"
-	if s.Accelerate {
-		service, place = "s3-accelerate", ""
-	}
-	if s.DualStack {
-		service += ".dualstack"
-	}
-	if strings.HasPrefix(region, "cn-") {
-		domain += ".cn"
-	}
-	return service + place + domain
-}
 
 // A bucket sends the few requests of S3's API that the output needs.
 type bucket struct {
@@ -104,15 +32,13 @@ func (b *bucket) open() (err error) {
 		secure.CAFiles = []string{b.CAFile}
 	}
 	if b.CADir != "" {
-		entries, err := os.ReadDir(b.CADir)
+		files, err := certificatesIn(b.CADir)
 		if err != nil {
-			return err
+			return fmt.Errorf("ssl_ca_directory: %w", err)
 		}
-		for _, entry := range entries {
-			path := filepath.Join(b.CADir, entry.Name())
-			if text, _ := os.ReadFile(path); bytes.Contains(text, []byte("BEGIN CERTIFICATE")) { // the folder may hold anything else too
-				secure.CAFiles = append(secure.CAFiles, path)
-			}
+		secure.CAFiles = append(secure.CAFiles, files...)
+		if len(secure.CAFiles) == 0 && b.Verify { // the system's authorities would be trusted in their place
+			return fmt.Errorf("ssl_ca_directory: %s holds no certificate that can be read", b.CADir)
 		}
 	}
 	options := httpclient.Options{Proxy: http.ProxyFromEnvironment, KeepAlive: true}
@@ -122,6 +48,21 @@ func (b *bucket) open() (err error) {
 	options.TLS, err = secure.Config()
 	b.http = httpclient.New(options)
 	return err
+}
+
+// certificatesIn lists the PEM files in a folder, which may hold anything else too.
+func certificatesIn(dir string) (paths []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if text, _ := os.ReadFile(path); bytes.Contains(text, []byte("BEGIN CERTIFICATE")) {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
 }
 
 // A call is one request.
@@ -142,7 +83,8 @@ func (b *bucket) do(ctx context.Context, c call) (answer http.Header, err error)
 		u.RawQuery, answer = c.query, nil
 		err = b.http.Do(ctx, httpclient.Request{Method: c.method, URL: u, Header: c.header, Body: c.body, Sign: b.signer.Sign, AnswerHeader: &answer}, nil)
 		home, status := answer.Get("X-Amz-Bucket-Region"), httpclient.Status(err)
-		if home == region || !isRegion(home) || status != http.StatusMovedPermanently && status != http.StatusBadRequest {
+		misdirected := status == http.StatusMovedPermanently || status == http.StatusBadRequest
+		if !misdirected || home == region || !isRegion(home) {
 			break
 		}
 		b.log.Warn("the bucket is in another region than s3_region, so that one is used", "region", home)

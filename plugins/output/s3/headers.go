@@ -94,7 +94,8 @@ func (h *headers) forContent(chunkID string, content httpclient.Body) (http.Head
 }
 
 func (h *headers) checksum() (header string, sum hash.Hash) {
-	switch header = "X-Amz-Checksum-" + h.Checksum; {
+	header = "X-Amz-Checksum-" + h.Checksum
+	switch {
 	case h.Checksum == "CRC32":
 		return header, crc32.NewIEEE()
 	case h.Checksum == "CRC32C":

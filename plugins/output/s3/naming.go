@@ -71,7 +71,8 @@ func newNamer(env plugin.Env, c *Config, extension string) (*namer, error) {
 		}
 		return part
 	})
-	n.template, n.varies = placeholder.Compile(format, &c.Buffer, placeholder.Path), strings.ContainsAny(format, markIndex+markUUID)
+	n.template = placeholder.Compile(format, &c.Buffer, placeholder.Path)
+	n.varies = strings.ContainsAny(format, markIndex+markUUID)
 	if err := n.template.CheckFilled(); err != nil {
 		env.Warn("path", "%v", err)
 	}

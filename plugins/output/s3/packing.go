@@ -1,11 +1,9 @@
 package s3
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -17,7 +15,6 @@ import (
 	"github.com/runnel-log/runnel/lib/compress"
 	"github.com/runnel-log/runnel/lib/safefile"
 	"github.com/runnel-log/runnel/plugin"
-	"github.com/runnel-log/runnel/plugin/httpclient"
 )
 
 // Packing holds the parameters that say how a chunk becomes the content of an object.
@@ -42,9 +39,11 @@ type Compress struct {
 // A packer turns a chunk into the content of an object.
 type packer struct {
 	extension, contentType string
-	// pack is nil if the chunk is the content as it is. It may keep files in dir while it runs.
-	pack func(ctx context.Context, dir string, to io.Writer, from io.Reader) error
+	pack                   packFunc // nil if the chunk is the content as it is
 }
+
+// A packFunc may keep files in dir while it runs.
+type packFunc func(ctx context.Context, dir string, to io.Writer, from io.Reader) error
 
 func (p *Packing) packer(env plugin.Env) (packer, error) {
 	arguments := func(otherwise string) []string { return strings.Fields(*cmp.Or(p.Arguments, &otherwise)) }
@@ -88,27 +87,16 @@ func gzipLevel(arguments []string) compress.Method {
 	return compress.Gzip
 }
 
-func builtIn(method compress.Method) func(context.Context, string, io.Writer, io.Reader) error {
+func builtIn(method compress.Method) packFunc {
 	return func(_ context.Context, _ string, to io.Writer, from io.Reader) error {
 		return compress.Copy(method, to, from)
 	}
 }
 
-func piped(program string, arguments []string) func(context.Context, string, io.Writer, io.Reader) error {
+func piped(program string, arguments []string) packFunc {
 	return func(ctx context.Context, _ string, to io.Writer, from io.Reader) error {
-		cmd := exec.CommandContext(ctx, program, slices.Concat(arguments, []string{"-c"})...)
-		cmd.Stdin = from
-		return run(cmd, to)
+		return compress.RunProgram(ctx, to, from, program, slices.Concat(arguments, []string{"-c"})...)
 	}
-}
-
-func run(cmd *exec.Cmd, to io.Writer) error {
-	var complaint strings.Builder
-	cmd.Stdout, cmd.Stderr = to, &complaint
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s: %w: %.500s", filepath.Base(cmd.Path), err, strings.TrimSpace(complaint.String()))
-	}
-	return nil
 }
 
 func (c Compress) columnify(ctx context.Context, dir string, to io.Writer, from io.Reader) error {
@@ -125,12 +113,13 @@ func (c Compress) columnify(ctx context.Context, dir string, to io.Writer, from 
 	if recordType == "json" {
 		recordType = "jsonl"
 	}
-	cmd := exec.CommandContext(ctx, "columnify", "-schemaFile", c.SchemaFile, "-schemaType", c.SchemaType, "-recordType", recordType,
+	err = compress.RunProgram(ctx, nil, nil, "columnify", "-schemaFile", c.SchemaFile, "-schemaType", c.SchemaType, "-recordType", recordType,
 		"-parquetCompressionCodec", strings.ToUpper(c.Codec), "-parquetPageSize", strconv.Itoa(int(c.PageSize)),
 		"-parquetRowGroupSize", strconv.Itoa(int(c.RowGroupSize)), "-output", columns, records)
-	if err := run(cmd, nil); err != nil && cmd.ProcessState.ExitCode() > 0 {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 {
 		return plugin.Permanent(err) // a record does not fit the schema
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	result, err := os.Open(columns)
@@ -141,42 +130,3 @@ func (c Compress) columnify(ctx context.Context, dir string, to io.Writer, from 
 	_, err = io.Copy(to, result)
 	return err
 }
-
-// content returns what to upload for a chunk, and the function that frees it.
-func (p packer) content(ctx context.Context, dir string, c plugin.Chunk) (httpclient.Body, func(), error) {
-	const mostInMemory = 8 << 20
-	pack := func(w io.Writer) error { return p.pack(ctx, dir, w, c.Reader()) }
-	switch {
-	case p.pack == nil:
-		return c, func() {}, nil
-	case c.Size() <= mostInMemory:
-		var packed bytes.Buffer
-		err := pack(&packed)
-		return httpclient.Bytes(packed.Bytes()), func() {}, err
-	}
-	s, err := newSpool(dir, pack)
-	return s, func() { s.file.Close() }, err
-}
-
-// A spool is a file without a name, so that a crash leaves nothing behind.
-type spool struct {
-	file *os.File
-	size int64
-}
-
-func newSpool(dir string, fill func(io.Writer) error) (s spool, err error) {
-	if s.file, err = os.CreateTemp(dir, "s3-"); err != nil {
-		return s, err
-	}
-	buffered := bufio.NewWriterSize(s.file, 64<<10)
-	if err = cmp.Or(os.Remove(s.file.Name()), fill(buffered), buffered.Flush()); err == nil {
-		s.size, err = s.file.Seek(0, io.SeekCurrent)
-	}
-	if err != nil {
-		s.file.Close()
-	}
-	return s, err
-}
-
-func (s spool) Size() int64       { return s.size }
-func (s spool) Reader() io.Reader { return io.NewSectionReader(s.file, 0, s.size) }

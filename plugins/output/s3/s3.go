@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/lib/spool"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/awsauth"
 	"github.com/runnel-log/runnel/plugin/httpclient"
@@ -80,15 +82,24 @@ func (o *output) Write(ctx context.Context, c plugin.Chunk) error {
 	if err := o.setUp(ctx); err != nil {
 		return err
 	}
-	content, free, err := o.packer.content(ctx, o.spools, c)
+	if o.packer.pack == nil {
+		return o.store(ctx, pattern, c, c)
+	}
+	packed, err := spool.Fill(o.spools, c.Size(), func(w io.Writer) error { return o.packer.pack(ctx, o.spools, w, c.Reader()) })
 	if err != nil {
 		return err
 	}
-	defer free()
-	u := upload{chunk: c, content: content}
-	if u.header, err = o.headers.forContent(c.ID(), content); err != nil {
+	defer packed.Close()
+	return o.store(ctx, pattern, c, packed)
+}
+
+// store uploads a chunk's content under the first key of the pattern that is free.
+func (o *output) store(ctx context.Context, pattern string, c plugin.Chunk, content httpclient.Body) error {
+	header, err := o.headers.forContent(c.ID(), content)
+	if err != nil {
 		return err
 	}
+	u := upload{chunk: c, content: content, header: header}
 	if o.Overwrite && !o.namer.varies {
 		return o.put(ctx, u, o.namer.key(pattern, c.ID(), 0), 0, false)
 	}
@@ -96,7 +107,8 @@ func (o *output) Write(ctx context.Context, c plugin.Chunk) error {
 		index = o.claims.claim(pattern, index)
 		err := o.create(ctx, u, o.namer.key(pattern, c.ID(), index), index)
 		taken := errors.Is(err, errTaken)
-		if o.claims.release(pattern, index, taken || err == nil); !taken {
+		o.claims.release(pattern, index, taken || err == nil)
+		if !taken {
 			return err
 		}
 	}
@@ -119,7 +131,8 @@ func (o *output) create(ctx context.Context, u upload, key string, index int) er
 		}
 		return nil
 	case (r.Code == "NotImplemented" || r.status == http.StatusNotImplemented) && !o.unconditional.Load():
-		if err = o.put(ctx, u, key, index, false); err == nil {
+		err = o.put(ctx, u, key, index, false)
+		if err == nil {
 			o.unconditional.Store(true)
 			o.env.Log().Warn("the server has no conditional writes, so hosts that share a prefix could overwrite each other's objects; put ${chunk_id} into the keys")
 		}
@@ -157,10 +170,14 @@ func (o *output) put(ctx context.Context, u upload, key string, index int, onlyI
 		o.settingUp.Lock()
 		o.ready = false
 		o.settingUp.Unlock()
-	case err == nil && o.WarnForDelay > 0 && u.chunk.Key().HasTime && time.Since(time.Unix(u.chunk.Key().Time, 0)) > o.WarnForDelay:
+	case err == nil && o.isDelayed(u.chunk.Key()):
 		o.env.Log().Warn("delayed events were uploaded", "bucket", o.Bucket, "key", key)
 	case err == nil:
 		o.env.Log().Debug("uploaded a chunk", "bucket", o.Bucket, "key", key, "chunk", u.chunk.ID())
 	}
 	return err
+}
+
+func (o *output) isDelayed(key *plugin.ChunkKey) bool {
+	return o.WarnForDelay > 0 && key.HasTime && time.Since(time.Unix(key.Time, 0)) > o.WarnForDelay
 }

@@ -210,3 +210,11 @@ func TestEncodeDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestEmptyFolderOfAuthoritiesIsRefused(t *testing.T) {
+	awstest.Isolate(t)
+	err := plugintest.New(t).TryStart("<match>\n@type s3\ns3_bucket b\ns3_endpoint https://127.0.0.1:1\naws_key_id a\naws_sec_key b\nssl_ca_directory " + t.TempDir() + "\n</match>")
+	if err == nil || !strings.Contains(err.Error(), "no certificate") {
+		t.Errorf("got %v", err)
+	}
+}
