@@ -106,7 +106,8 @@ func (r *Reader) Read(p []byte) (int, error) {
 		return 0, r.err
 	}
 	n, err := r.decoder.Read(p)
-	if r.total += int64(n); r.total > r.limit {
+	r.total += int64(n)
+	if r.total > r.limit {
 		n -= int(r.total - r.limit)
 		r.err = fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, r.limit)
 	} else {

@@ -28,7 +28,8 @@ func (w *window) at(content io.ReaderAt, offset, n uint64) ([]byte, error) {
 			w.bytes = make([]byte, size)
 		}
 		got, err := content.ReadAt(w.bytes[:size], int64(w.start))
-		if w.bytes = w.bytes[:got]; !w.holds(offset, n) {
+		w.bytes = w.bytes[:got]
+		if !w.holds(offset, n) {
 			if errors.Is(err, io.EOF) {
 				err = errCutShort
 			}

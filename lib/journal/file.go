@@ -100,8 +100,11 @@ func (f *file) readHeader() error {
 	case features&^knownFeatures != 0:
 		return fmt.Errorf("it has features of a later systemd (flags %#x)", features)
 	}
-	f.id, f.series, f.compact = ID(h[atFileID:]), ID(h[atSeries:]), features&featureCompact != 0
-	f.state, f.count, f.firstArray = h[atState], min(le.Uint64(h[atEntryCount:]), maxOffset), le.Uint64(h[atFirstArray:])
+	f.id, f.series = ID(h[atFileID:]), ID(h[atSeries:])
+	f.compact = features&featureCompact != 0
+	f.state = h[atState]
+	f.count = min(le.Uint64(h[atEntryCount:]), maxOffset)
+	f.firstArray = le.Uint64(h[atFirstArray:])
 	f.end = min(le.Uint64(h[atHeaderSize:])+le.Uint64(h[atArenaSize:]), maxOffset)
 	f.buffers.expire()
 	return nil
@@ -126,7 +129,8 @@ func (f *file) object(w *window, offset uint64, kind byte, head uint64) (start [
 	if start, err = w.at(f.content, offset, head); err != nil {
 		return nil, 0, err
 	}
-	if size = le.Uint64(start[atObjectSize:]); start[0] != kind || size < head || size > f.end-offset {
+	size = le.Uint64(start[atObjectSize:])
+	if start[0] != kind || size < head || size > f.end-offset {
 		return nil, 0, fmt.Errorf("the object at offset %d is damaged", offset)
 	}
 	return start, size, nil

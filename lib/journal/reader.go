@@ -101,7 +101,8 @@ func (r *Reader) adopt(paths []string) {
 		default:
 			// A file that has just been made has no header yet, so it is reported only if it stays unreadable.
 			reported, again := r.refused[path]
-			if refused[path] = again; again && !reported {
+			refused[path] = again
+			if again && !reported {
 				r.report(Damage{path, 0, err})
 			}
 		}

@@ -74,16 +74,17 @@ func (s *source) refresh() error {
 func (s *source) ready(report func(Damage)) bool {
 	for !s.hasHead && !s.stalled && s.next < s.count {
 		var err error
-		switch s.head, err = s.peek(s.next); {
+		s.head, err = s.peek(s.next)
+		switch {
 		case err == nil:
 			s.hasHead, s.warned = true, false
 		case s.next >= s.settled: // its writer may still be at work
 			s.stalled = true
 		case errors.Is(err, errCutShort) || errors.As(err, new(*fs.PathError)): // it may still be arriving, or its disk may recover
-			if s.stalled = true; !s.warned {
+			if !s.warned {
 				report(Damage{s.path, 0, err})
 			}
-			s.warned = true
+			s.stalled, s.warned = true, true
 		case errors.Is(err, errNoIndex):
 			report(Damage{s.path, int(min(s.count-s.next, s.end/entryHead)), err})
 			s.next = s.count

@@ -22,7 +22,10 @@ type Session struct {
 	sent uint64
 }
 
+// The header of a token starts with its ID and these flags.
 const (
+	wrapID = 0x0504
+
 	fromAcceptor = 1
 	sealed       = 2
 )
@@ -37,7 +40,7 @@ func (s *Session) Wrap(message []byte) ([]byte, error) {
 		return nil, err
 	}
 	if s.Sealed {
-		header := binary.BigEndian.AppendUint64([]byte{5, 4, sealed, gssapi.FillerByte, 0, 0, 0, 0}, s.sent)
+		header := binary.BigEndian.AppendUint64([]byte{wrapID >> 8, wrapID & 0xff, sealed, gssapi.FillerByte, 0, 0, 0, 0}, s.sent)
 		_, secret, err := cipher.EncryptMessage(s.key.KeyValue, slices.Concat(message, header), keyusage.GSSAPI_INITIATOR_SEAL)
 		return append(header, secret...), err
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"time"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -16,8 +15,8 @@ import (
 const MaxRecord = 16 << 20
 
 const (
-	blockSize      = 64 << 10
-	eventsPerBatch = 128
+	blockSize = 64 << 10
+	maxKept   = 4 * blockSize // of the memory that a long record took
 	// untagged labels the dead letters of output whose tag would have come from its record.
 	untagged = "exec.untagged"
 )
@@ -38,7 +37,8 @@ type Events struct {
 
 // Prepare checks that the events will have a tag.
 func (c *Events) Prepare(env plugin.Env) error {
-	if c.env = env; c.Tag == "" && c.Extract.TagKey == nil {
+	c.env = env
+	if c.Tag == "" && c.Extract.TagKey == nil {
 		return plugin.Invalid("tag", "give it, or tag_key in <extract>")
 	}
 	return nil
@@ -50,56 +50,19 @@ func (c *Events) Emit(stream plugin.Stream, output io.Reader) {
 	r.splitter, _ = c.Parser.(plugin.SplitParser)
 	blocks := readBlocks(output)
 	var pending []byte
-	for tried, open := 0, true; open; tried = len(pending) {
+	for open := true; open; {
+		unfinished := len(pending)
 		pending, open = blocks.appendNext(pending, nil)
-		// Each attempt on an unfinished record starts from its beginning, so a long one gets to double first.
-		for before := 0; open && tried > blockSize && before < len(pending) && len(pending) < min(2*tried, MaxRecord); {
-			before = len(pending)
-			pending, open = blocks.appendNext(pending, time.After(20*time.Millisecond))
+		if open && unfinished > blockSize {
+			// Each attempt on an unfinished record starts from its beginning, so a long one gets to double first.
+			pending, open = blocks.appendWhileFlowing(pending, min(2*unfinished, MaxRecord))
 		}
-		if rest := r.emit(pending, !open); len(rest) == 0 && cap(pending) > 4*blockSize {
+		rest := r.emit(pending, !open)
+		if len(rest) == 0 && cap(pending) > maxKept {
 			pending = nil
 		} else {
 			pending = append(pending[:0], rest...)
 		}
-	}
-}
-
-// blocks reads ahead on a goroutine of its own, so that waiting for more can have a time limit.
-type blocks struct {
-	full  chan []byte
-	taken chan struct{}
-}
-
-func readBlocks(r io.Reader) blocks {
-	b := blocks{make(chan []byte), make(chan struct{})}
-	go func() {
-		defer close(b.full)
-		block := make([]byte, blockSize)
-		for {
-			n, err := r.Read(block)
-			if n > 0 {
-				b.full <- block[:n]
-				<-b.taken
-			}
-			if err != nil { // for a pipe, that is its end or our closing it
-				return
-			}
-		}
-	}()
-	return b
-}
-
-func (b blocks) appendNext(dst []byte, timeout <-chan time.Time) (_ []byte, open bool) {
-	select {
-	case block, open := <-b.full:
-		if open {
-			dst = append(dst, block...)
-			b.taken <- struct{}{}
-		}
-		return dst, open
-	case <-timeout:
-		return dst, true
 	}
 }
 
@@ -121,7 +84,8 @@ func (r *reading) emit(data []byte, atEnd bool) []byte {
 			if used == 0 {
 				break
 			}
-			if data, r.begun = data[used:], true; len(b.Events) >= eventsPerBatch {
+			data, r.begun = data[used:], true
+			if len(b.Events) >= plugin.EventsPerPass {
 				pass()
 			}
 		}

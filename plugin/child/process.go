@@ -150,7 +150,8 @@ func (p *Process) closeInput() { p.input.Close() }
 
 // Finish shows the command the end of its input, and terminates it if it has not ended within [Grace].
 func (p *Process) Finish() {
-	if p.closeInput(); !p.endsWithin(Grace) {
+	p.closeInput()
+	if !p.endsWithin(Grace) {
 		p.Terminate()
 	}
 }

@@ -41,7 +41,8 @@ func (x *Extract) Time(e *event.Event) error {
 	if err != nil {
 		return fmt.Errorf("field %s: %w", x.TimeKey, err)
 	}
-	if e.Time = t; !x.KeepTimeKey {
+	e.Time = t
+	if !x.KeepTimeKey {
 		e.Delete(*x.TimeKey)
 	}
 	return nil

@@ -33,8 +33,6 @@ type Inject struct {
 	perSecond int64 // the units of a whole number, or 0
 }
 
-var unitsPerSecond = map[string]int64{"unixtime": 1, "unixtime_millis": 1e3, "unixtime_micros": 1e6, "unixtime_nanos": 1e9}
-
 // Prepare settles the values that never change.
 func (in *Inject) Prepare(env plugin.Env) error {
 	if in.HostnameKey != nil {
@@ -47,6 +45,7 @@ func (in *Inject) Prepare(env plugin.Env) error {
 	if in.WorkerIDKey != nil {
 		in.constants = append(in.constants, event.Field{Key: *in.WorkerIDKey, Value: event.Int(int64(env.System().WorkerID))})
 	}
+	unitsPerSecond := map[string]int64{"unixtime": 1, "unixtime_millis": 1e3, "unixtime_micros": 1e6, "unixtime_nanos": 1e9}
 	in.perSecond = unitsPerSecond[in.TimeType]
 	if in.TimeType == timeopt.String {
 		in.text = in.options().NewFormatter(timeopt.String)

@@ -73,7 +73,7 @@ func appendEscaped(dst []byte, value string) []byte {
 	const hex = "0123456789ABCDEF"
 	for i := range len(value) {
 		c := value[i]
-		if (c|0x20)-'a' < 26 || c-'0' < 10 || strings.IndexByte("-._~:", c) >= 0 {
+		if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~:", c) >= 0 {
 			dst = append(dst, c)
 		} else {
 			dst = append(dst, '%', hex[c>>4], hex[c&0xf])

@@ -80,20 +80,26 @@ func (t *Template) addText(text string) {
 
 // placeholder notes what name asks for, and returns a literal part if it cannot be filled.
 func (t *Template) placeholder(name string) part {
-	const nameBytes = "-_.@$abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	if name == "chunk_id" {
 		return part{kind: chunkID}
 	}
 	if p, ok := tagPlaceholder(name); ok {
-		if t.namesTag = true; t.buffer.ByTag {
+		t.namesTag = true
+		if t.buffer.ByTag {
 			return p
 		}
-	} else if name != "" && strings.Trim(name, nameBytes) == "" || slices.Contains(t.chunkFields(), name) {
-		if t.namesFields = append(t.namesFields, name); len(t.buffer.ByFields) > 0 {
+	} else if t.isFieldName(name) {
+		t.namesFields = append(t.namesFields, name)
+		if len(t.buffer.ByFields) > 0 {
 			return part{kind: field, field: name}
 		}
 	}
 	return part{}
+}
+
+func (t *Template) isFieldName(name string) bool {
+	const nameBytes = "-_.@$abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	return name != "" && strings.Trim(name, nameBytes) == "" || slices.Contains(t.chunkFields(), name)
 }
 
 func tagPlaceholder(name string) (part, bool) {

@@ -43,13 +43,17 @@ func (s *Server) connect() (*api, error) {
 		return nil, err
 	}
 	root := *s.address
-	if root.Path = path.Join("/", root.Path); path.Base(root.Path) != "api" {
+	root.Path = path.Join("/", root.Path)
+	if path.Base(root.Path) != "api" {
 		root.Path = path.Join(root.Path, "api")
 	}
 	client := func(answer time.Duration) *httpclient.Client {
 		return httpclient.New(httpclient.Options{TLS: config, ConnectTimeout: seconds(s.OpenTimeout), AnswerTimeout: answer, KeepAlive: true})
 	}
-	a := &api{root.JoinPath(s.APIVersion), s.orSecret(s.TokenFile, "token"), client(seconds(s.ReadTimeout)), client(watchLife * 2 / 3)}
+	a := &api{
+		root: root.JoinPath(s.APIVersion), tokenFile: s.orSecret(s.TokenFile, "token"),
+		brief: client(seconds(s.ReadTimeout)), lasting: client(watchLife * 2 / 3),
+	}
 	_, err = a.header()
 	return a, err
 }

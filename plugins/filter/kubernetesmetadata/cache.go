@@ -77,7 +77,8 @@ func (c *cache) evict() {
 		if seen == 0 || e.used.Before(oldest) {
 			victim, oldest = name, e.used
 		}
-		if seen++; seen == sample {
+		seen++
+		if seen == sample {
 			break
 		}
 	}
@@ -93,7 +94,10 @@ func (c *cache) put(e *entry, o *object) {
 		o.recall(o.ContainerIDs)
 		e.objects, c.changed = append(e.objects, o), true
 		e.objects = slices.Delete(e.objects, 0, max(0, len(e.objects)-maxNamesakes))
-	} else if o.recall(e.objects[i].ContainerIDs); !reflect.DeepEqual(o, e.objects[i]) {
+		return
+	}
+	o.recall(e.objects[i].ContainerIDs)
+	if !reflect.DeepEqual(o, e.objects[i]) {
 		e.objects[i], c.changed = o, true
 	}
 }

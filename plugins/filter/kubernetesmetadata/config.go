@@ -113,9 +113,10 @@ func (c *Config) Prepare(plugin.Env) error {
 	errs := []error{c.compileTagPattern()}
 	for _, source := range c.AnnotationMatch {
 		pattern, err := regex.Compile(source, 0)
-		if c.annotations = append(c.annotations, pattern); err != nil {
+		if err != nil {
 			errs = append(errs, &plugin.ParamError{Param: "annotation_match", Err: err})
 		}
+		c.annotations = append(c.annotations, pattern)
 	}
 	var replacements []string
 	if c.DeDot {

@@ -105,7 +105,9 @@ func (r *resource) find(name objectName, id string, since time.Time) answer {
 func (r *resource) isInDoubt(e *entry, id string, since, now time.Time) bool {
 	o, sure := e.best(id)
 	age := now.Sub(e.heard)
-	return e.heard.IsZero() || !sure && e.heard.Before(since) || o == nil && age > absenceLife || r.ttl > 0 && age > r.ttl
+	mayBeNewer := !sure && e.heard.Before(since) // the container may belong to a namesake that has come since
+	expired := o == nil && age > absenceLife || r.ttl > 0 && age > r.ttl
+	return e.heard.IsZero() || mayBeNewer || expired
 }
 
 // await lets go of the lock until a lookup ends or is overdue. It reports whether it has waited in vain.
@@ -146,7 +148,8 @@ func (r *resource) ask(name objectName, e *entry, now time.Time) {
 		close(e.pending.done)
 		e.pending = nil
 		r.setDown(err != nil || time.Since(now) > r.patience)
-		if r.record(err); err != nil {
+		r.record(err)
+		if err != nil {
 			return
 		}
 		if o != nil && (e.heard.Before(now) || e.index(o.Metadata.UID) < 0) { // else the watch has been quicker

@@ -57,14 +57,16 @@ func (f *filter) restore() error {
 func (f *filter) save() {
 	pods, podsChanged := f.pods.contents()
 	namespaces, namespacesChanged := f.namespaces.contents()
-	if f.unsaved = f.unsaved || podsChanged || namespacesChanged; !f.unsaved || f.snapshotPath == "" {
+	f.unsaved = f.unsaved || podsChanged || namespacesChanged
+	if !f.unsaved || f.snapshotPath == "" {
 		return
 	}
 	text, err := json.Marshal(snapshot{snapshotVersion, f.shownURL, pods, namespaces})
 	if err == nil {
 		err = safefile.Replace(f.snapshotPath, 0o600, safefile.From(bytes.NewReader(text)))
 	}
-	if f.unsaved = err != nil; f.unsaved {
+	f.unsaved = err != nil
+	if err != nil {
 		f.env.Log().Warn("the metadata cannot be saved", "error", err)
 	}
 }

@@ -36,8 +36,10 @@ func (r *resource) follow(ctx context.Context, firstPause time.Duration, backoff
 			close(listing.done)
 			listing = nil
 		}
-		if began, before := time.Now(), version; err == nil {
-			if err = r.watch(ctx, &version); version != before || time.Since(began) > longestPause {
+		if err == nil {
+			began, before := time.Now(), version
+			err = r.watch(ctx, &version)
+			if wasHealthy := version != before || time.Since(began) > longestPause; wasHealthy {
 				pause = firstPause
 			}
 		}
@@ -73,6 +75,15 @@ func (r *resource) query(version string) url.Values {
 
 func (r *resource) take(o *object) { r.offer(o, time.Now(), r.node != "") }
 
+func (r *resource) takeNext(d *decoder) error {
+	o := new(object)
+	if err := d.next(o); err != nil {
+		return err
+	}
+	r.take(o)
+	return nil
+}
+
 // list takes in all objects, one at a time, and returns the version that they are at.
 func (r *resource) list(ctx context.Context) (version string, err error) {
 	const fromServersCache = "0"
@@ -85,14 +96,7 @@ func (r *resource) list(ctx context.Context) (version string, err error) {
 			case "metadata":
 				return d.next(&list.Metadata)
 			case "items":
-				return d.within('[', func() error {
-					o := new(object)
-					err := d.next(o)
-					if err == nil {
-						r.take(o)
-					}
-					return err
-				})
+				return d.within('[', func() error { return r.takeNext(d) })
 			}
 			return d.next(new(json.RawMessage))
 		})
@@ -117,30 +121,35 @@ func (r *resource) watch(ctx context.Context, version *string) error {
 	query.Set("timeoutSeconds", strconv.Itoa(int(watchLife.Seconds())))
 	err := r.api.request(ctx, r.api.lasting, r.kind, query, func(d *decoder) error {
 		r.recordWatch(nil)
-		for {
-			var n notice
-			if err := d.next(&n); errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-			if n.Type == "ERROR" {
-				return n.failure()
-			}
-			o := new(object)
-			if err := json.Unmarshal(n.Object, o); err != nil {
-				*version = "" // resuming would meet it again
-				return err
-			}
-			if *version = o.Metadata.ResourceVersion; n.Type != "BOOKMARK" {
-				r.take(o)
-			}
-		}
+		return r.takeNotices(d, version)
 	})
 	if isExpiry(httpclient.Status(err)) {
 		return errExpired
 	}
 	return err
+}
+
+func (r *resource) takeNotices(d *decoder, version *string) error {
+	for {
+		var n notice
+		switch err := d.next(&n); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case n.Type == "ERROR":
+			return n.failure()
+		}
+		o := new(object)
+		if err := json.Unmarshal(n.Object, o); err != nil {
+			*version = "" // resuming would meet it again
+			return err
+		}
+		*version = o.Metadata.ResourceVersion
+		if n.Type != "BOOKMARK" {
+			r.take(o)
+		}
+	}
 }
 
 func (n *notice) failure() error {

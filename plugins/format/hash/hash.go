@@ -22,7 +22,8 @@ type formatter struct{ ending string }
 func New(_ plugin.Env, c Config) (plugin.Formatter, error) { return &formatter{c.Ending()}, nil }
 
 func (f *formatter) Format(w *plugin.Encoder, e *event.Event, r event.Record) error {
-	a, dst := e.Arena(), append(w.Bytes, '{')
+	a, dst := e.Arena(), w.Bytes
+	dst = append(dst, '{')
 	for i := range r {
 		if i > 0 {
 			dst = append(dst, ", "...)

@@ -44,7 +44,8 @@ func tlsConfig(env plugin.Env, options plugin.Hash) (*tls.Config, error) {
 	for _, option := range options {
 		switch option.Name {
 		case "ca":
-			if client.CAFiles, _ = filepath.Glob(filepath.Join(option.Value, "*.[0-9]")); client.CAFiles == nil { // a folder as OpenSSL keeps it
+			client.CAFiles, _ = filepath.Glob(filepath.Join(option.Value, "*.[0-9]")) // a folder as OpenSSL keeps it
+			if client.CAFiles == nil {
 				client.CAFiles = []string{option.Value}
 			}
 		case "cert":

@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	pieceSize = 1420 // fits a packet on nearly any path
-	maxPieces = 128  // by GELF's rules
-	burst     = 32   // datagrams between looks at the clock
+	pieceMagic = "\x1e\x0f"
+	pieceSize  = 1420 // fits a packet on nearly any path
+	maxPieces  = 128  // by GELF's rules
+	burst      = 32   // datagrams between looks at the clock
 )
 
 // datagrams sends each message compressed, in pieces if it is large. Chunks take turns, so that the rate holds for them all.
@@ -84,7 +85,8 @@ func (d *datagrams) send(ctx context.Context, conn net.Conn, message []byte) err
 	}
 	id := rand.Uint64()
 	for i := range count {
-		d.piece = append(binary.BigEndian.AppendUint64(append(d.piece[:0], 0x1e, 0x0f), id), byte(i), byte(count))
+		d.piece = binary.BigEndian.AppendUint64(append(d.piece[:0], pieceMagic...), id)
+		d.piece = append(d.piece, byte(i), byte(count))
 		d.piece = append(d.piece, data[i*pieceSize:min((i+1)*pieceSize, len(data))]...)
 		if err := d.write(ctx, conn, d.piece); err != nil {
 			return err
@@ -94,7 +96,8 @@ func (d *datagrams) send(ctx context.Context, conn net.Conn, message []byte) err
 }
 
 func (d *datagrams) compress(message []byte) []byte {
-	if d.packed.Reset(); d.zlib == nil {
+	d.packed.Reset()
+	if d.zlib == nil {
 		d.zlib, _ = zlib.NewWriterLevel(&d.packed, zlib.BestSpeed) // the level is valid
 	}
 	d.zlib.Reset(&d.packed)
@@ -104,7 +107,8 @@ func (d *datagrams) compress(message []byte) []byte {
 }
 
 func (d *datagrams) write(ctx context.Context, conn net.Conn, datagram []byte) error {
-	if d.sent++; d.sent%burst == 0 && d.rate > 0 {
+	d.sent++
+	if d.sent%burst == 0 && d.rate > 0 {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
