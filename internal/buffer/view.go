@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"net"
 	"os"
 	"slices"
 
@@ -143,31 +142,23 @@ func (r *frameReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// WriteTo hands all that is in memory to w at once, which for a socket is one writev.
+// WriteTo gives w each frame's bytes where they lie.
 func (r *frameReader) WriteTo(w io.Writer) (total int64, err error) {
-	for err == nil {
-		var blocks net.Buffers
-		if len(r.rest) > 0 {
-			blocks = append(blocks, r.rest)
-		}
-		if r.rest = nil; r.source == nil {
-			for _, f := range r.frames {
-				blocks = append(blocks, f.data)
+	for data := r.rest; ; {
+		if len(data) > 0 {
+			n, err := w.Write(data)
+			if total, r.rest = total+int64(n), data[n:]; err != nil {
+				return total, err
 			}
-			r.frames = nil
 		}
-		n, failure := blocks.WriteTo(w)
-		if total += n; failure != nil {
-			return total, failure
+		f, err := r.next()
+		if errors.Is(err, io.EOF) {
+			return total, nil
+		} else if err != nil {
+			return total, err
 		}
-		var f frame
-		f, err = r.next()
-		r.rest = f.data
+		data = f.data
 	}
-	if errors.Is(err, io.EOF) {
-		return total, nil
-	}
-	return total, err
 }
 
 // each calls visit with every event and its number, until it returns an error.

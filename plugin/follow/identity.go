@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/runnel-log/runnel/lib/quickio"
 )
 
 const (
@@ -93,7 +95,7 @@ func (h *handle) update() (err error) {
 
 // read returns as much of buf as the file can fill from offset on.
 func (h *handle) read(buf []byte, offset int64) ([]byte, error) {
-	n, err := h.ReadAt(buf, offset)
+	n, err := quickio.ReadAt(h.File, buf, offset)
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}

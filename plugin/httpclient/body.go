@@ -68,7 +68,7 @@ func (r *loanReader) Read(p []byte) (int, error) {
 
 func (r *loanReader) Close() error { return nil }
 
-// A directConn lets a body write itself to the socket, which a chunk does with writev.
+// A directConn lets a body write itself to the socket, which a chunk does without a copy.
 type directConn struct{ net.Conn }
 
 // ReadFrom looks through the [io.LimitedReader] in which net/http hides the body's WriteTo.

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/runnel-log/runnel/lib/compress"
+	"github.com/runnel-log/runnel/lib/quickio"
 	"github.com/runnel-log/runnel/plugin/tlsconf"
 )
 
@@ -66,7 +67,8 @@ func New(o Options) *Client {
 				if err != nil {
 					return nil, err
 				}
-				return directConn{conn}, nil
+				quick, err := quickio.Wrap(conn)
+				return directConn{quick}, err
 			},
 			DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 				host, _, _ := net.SplitHostPort(address) // the transport joined it

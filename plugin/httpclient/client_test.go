@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/runnel-log/runnel/lib/compress"
+	"github.com/runnel-log/runnel/lib/quickio"
 	"github.com/runnel-log/runnel/plugin"
 )
 
@@ -68,7 +69,7 @@ func TestBodyWritesItselfToTheSocket(t *testing.T) {
 	if err := post(t, Options{}, Request{URL: u, Body: body}); err != nil {
 		t.Fatal(err)
 	}
-	if _, direct := body.target.(*net.TCPConn); !direct || body.copied > 0 {
+	if _, direct := body.target.(*quickio.Conn); !direct || body.copied > 0 {
 		t.Errorf("%d bytes were copied, and the rest went to a %T", body.copied, body.target)
 	}
 }

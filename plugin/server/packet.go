@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -83,32 +84,57 @@ func (s *PacketServer) Reply(to Peer, message []byte) error {
 func (s *PacketServer) Serve(ctx context.Context, handle func([]Datagram)) {
 	defer context.AfterFunc(ctx, func() { _ = s.conn.SetReadDeadline(time.Now()) })()
 
-	var (
-		r       = newReceiver()
-		batch   []Datagram
-		failure error
-	)
-	receive := func(fd uintptr) bool {
-		batch, failure = r.receive(fd)
-		return !errors.Is(failure, syscall.EAGAIN)
-	}
-	for ctx.Err() == nil {
-		switch err := s.raw.Read(receive); {
-		case errors.Is(err, net.ErrClosed):
+	d := &drain{server: s, receiver: newReceiver(), handle: handle, over: func() bool { return ctx.Err() != nil }}
+	_ = s.raw.Control(func(fd uintptr) { d.gathering = gatheringTime(fd) }) // a closed socket shows below
+	for !d.over() {
+		err := s.raw.Read(d.run)
+		if errors.Is(err, net.ErrClosed) {
 			return
-		case ctx.Err() != nil && err != nil, errors.Is(failure, syscall.EINTR):
-		case err != nil || failure != nil:
-			s.env.Log().Warn("cannot receive datagrams", "error", errors.Join(err, failure))
+		}
+		if !d.over() {
+			s.env.Log().Warn("cannot receive datagrams", "error", cmp.Or(err, d.failure))
 			time.Sleep(retryPause)
-		default:
-			s.deliver(handle, batch)
 		}
 	}
-	for end := time.Now().Add(graceTime); time.Now().Before(end); s.deliver(handle, batch) {
-		if err := s.raw.Control(func(fd uintptr) { receive(fd) }); err != nil || failure != nil {
-			return
+	end := time.Now().Add(graceTime)
+	d.over = func() bool { return time.Now().After(end) }
+	_ = s.raw.Control(func(fd uintptr) { d.run(fd) }) // it fails only on a closed socket
+}
+
+// A drain takes datagrams from a socket. To be woken for each costs more than all else,
+// so while they come thick and fast it lets them gather for a moment.
+type drain struct {
+	server   *PacketServer
+	receiver *receiver
+	handle   func([]Datagram)
+	over     func() bool
+	failure  error
+
+	gathering time.Duration
+	last      time.Time // when it last ran
+	crowded   bool      // it found several then
+}
+
+// run reports false once the socket is empty, and true if it has failed or its time is over.
+func (d *drain) run(fd uintptr) (ended bool) {
+	if d.crowded || time.Since(d.last) < d.gathering/2 {
+		pause(d.gathering)
+	}
+	for taken := 0; !d.over(); {
+		batch, err := d.receiver.receive(fd)
+		if err != nil && !errors.Is(err, syscall.EAGAIN) {
+			d.failure = err
+			return true
+		}
+		if taken += len(batch); len(batch) > 0 {
+			d.server.deliver(d.handle, batch)
+		}
+		if len(batch) < datagramsPerCall {
+			d.last, d.crowded = time.Now(), taken > 2
+			return false
 		}
 	}
+	return true
 }
 
 func (s *PacketServer) deliver(handle func([]Datagram), batch []Datagram) {

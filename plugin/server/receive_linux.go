@@ -3,9 +3,12 @@ package server
 import (
 	"encoding/binary"
 	"net/netip"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/runnel-log/runnel/lib/quickio"
 )
 
 // datagramsPerCall sets aside 4 MiB of address space, of which only the pages that datagrams reach are ever resident.
@@ -39,7 +42,8 @@ func newReceiver() *receiver {
 
 // receive returns the datagrams that are waiting, without blocking.
 func (r *receiver) receive(fd uintptr) ([]Datagram, error) {
-	n, _, errno := unix.Syscall6(unix.SYS_RECVMMSG, fd, uintptr(unsafe.Pointer(&r.headers)), datagramsPerCall, unix.MSG_DONTWAIT, 0, 0)
+	quickio.Remind()
+	n, _, errno := unix.RawSyscall6(unix.SYS_RECVMMSG, fd, uintptr(unsafe.Pointer(&r.headers)), datagramsPerCall, unix.MSG_DONTWAIT, 0, 0)
 	if errno != 0 {
 		return nil, errno
 	}
@@ -47,6 +51,19 @@ func (r *receiver) receive(fd uintptr) ([]Datagram, error) {
 		r.datagrams[i] = Datagram{r.space[i*MaxDatagram:][:r.headers[i].size], sender(&r.senders[i])}
 	}
 	return r.datagrams[:n], nil
+}
+
+// gatheringTime returns how long a socket may go unread: too short for the fastest senders to fill it, or for a pause to hold up other work.
+func gatheringTime(fd uintptr) time.Duration {
+	const bytesPerNanosecond = 2
+	size, _ := unix.GetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUF) // unknown, it allows no time
+	return min(time.Duration(size/bytesPerNanosecond), 500*time.Microsecond)
+}
+
+// pause stops the thread unknown to the scheduler, which would set another to poll, and each datagram would wake that.
+func pause(d time.Duration) {
+	span := unix.NsecToTimespec(int64(d))
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&span)), 0, 0) // a signal may cut it short
 }
 
 // sender reads a struct sockaddr_in or sockaddr_in6.

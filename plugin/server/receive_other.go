@@ -5,12 +5,15 @@ package server
 import (
 	"net/netip"
 	"syscall"
+	"time"
 )
+
+const datagramsPerCall = 1
 
 // A receiver reads one datagram at a time.
 type receiver struct {
 	space     [MaxDatagram]byte
-	datagrams [1]Datagram
+	datagrams [datagramsPerCall]Datagram
 }
 
 func newReceiver() *receiver { return new(receiver) }
@@ -31,3 +34,7 @@ func (r *receiver) receive(fd uintptr) ([]Datagram, error) {
 	r.datagrams[0] = Datagram{r.space[:n], peerAt(sender)}
 	return r.datagrams[:], nil
 }
+
+func gatheringTime(uintptr) time.Duration { return 0 }
+
+func pause(time.Duration) {}

@@ -5,41 +5,37 @@ import (
 	"io"
 	"net"
 	"os"
-	"sync"
 	"syscall"
 	"time"
+
+	"github.com/runnel-log/runnel/lib/quickio"
 )
 
 // A socket separates waiting from reading, so that a waiting connection needs no buffer, with TLS or without.
 type socket struct {
-	net.Conn
+	*quickio.Conn
 	raw       syscall.RawConn
 	deadlines *deadlines
 
 	// The state of await. poll is kept so that a call allocates nothing.
 	poll    func(fd uintptr) bool
 	attempt func() bool
-	fd      int
+	fd      uintptr
 	wait    wait
 	err     error
-
-	// The state of Write.
-	writing sync.Mutex
-	push    func(fd uintptr) bool
-	unsent  []byte
 }
 
 // errWouldBlock is temporary in the eyes of crypto/tls, which can therefore go on after it.
 var errWouldBlock error = syscall.EAGAIN
 
 func newSocket(conn net.Conn, d *deadlines) (*socket, error) {
-	withDescriptor, ok := conn.(syscall.Conn)
-	if !ok {
-		return nil, errors.New("the connection has no descriptor")
+	quick, err := quickio.Wrap(conn)
+	if err != nil {
+		return nil, err
 	}
-	raw, err := withDescriptor.SyscallConn()
-	s := &socket{Conn: conn, raw: raw, deadlines: d}
-	s.poll, s.push = s.try, s.send
+	raw, err := quick.SyscallConn()
+	s := &socket{Conn: quick, raw: raw, deadlines: d}
+	s.poll = s.try
 	return s, err
 }
 
@@ -61,7 +57,7 @@ func (s *socket) await(w wait, attempt func() bool) error {
 }
 
 func (s *socket) try(fd uintptr) (done bool) {
-	s.fd = int(fd)
+	s.fd = fd
 	if s.attempt() {
 		return true
 	}
@@ -79,7 +75,7 @@ func (s *socket) Read(p []byte) (int, error) {
 		return s.readBlocking(p)
 	}
 	for {
-		switch n, err := readNow(s.fd, p); {
+		switch n, err := quickio.Receive(s.fd, p); {
 		case n > 0:
 			return n, nil
 		case err == nil:
@@ -102,33 +98,11 @@ func (s *socket) readBlocking(p []byte) (n int, err error) {
 	return n, err
 }
 
-// Write sends all of p, waiting for room if need be.
-func (s *socket) Write(p []byte) (int, error) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	s.unsent = p
-	err := s.raw.Write(s.push)
-	rest, n := s.unsent, 0
-	if s.unsent = nil; err == nil && len(rest) > 0 {
-		n, err = s.Conn.Write(rest)
-	}
-	return len(p) - len(rest) + n, err
-}
-
-// send makes one attempt. The ordinary write that follows deals with whatever kept it from finishing.
-func (s *socket) send(fd uintptr) (done bool) {
-	if n, err := writeNow(int(fd), s.unsent); err == nil {
-		s.unsent = s.unsent[n:]
-	}
-	return true
-}
-
 // closeInOrder sends a FIN and discards what still arrives. To close with input
 // unread would send a reset, which can overtake the last answer.
 func (s *socket) closeInOrder() {
 	const pause = 250 * time.Millisecond
-	half, ok := s.Conn.(interface{ CloseWrite() error })
-	if !ok || half.CloseWrite() != nil {
+	if s.CloseWrite() != nil {
 		return
 	}
 	s.deadlines.set(time.Time{})

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/runnel-log/runnel/lib/forward"
+	"github.com/runnel-log/runnel/lib/quickio"
 	"github.com/runnel-log/runnel/plugin/tlsconf"
 )
 
@@ -94,7 +95,12 @@ func (n *node) dial(ctx context.Context, addr netip.AddrPort) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{socket: &socket{Conn: conn}, expires: time.Now().Add(maxLinkAge)}
+	quick, err := quickio.Wrap(conn)
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	l := &link{socket: &socket{Conn: quick}, expires: time.Now().Add(maxLinkAge)}
 	if n.bursts {
 		l.expires = time.Now().Add(min(burstLifetime, n.ExpireDNSCache))
 	}
