@@ -11,12 +11,13 @@ type Arena struct {
 	values slab[Value]
 	events slab[Event]
 
-	scratch    [][]byte
-	valueStack []Value // elements of the arrays being decoded
-	layouts    *[8]layout
-	stops      []byte // see stopMap
-	locals     []local
-	tags       map[string]string
+	scratch      [][]byte
+	valueStack   []Value // elements of the arrays being decoded
+	layouts      *[8]layout
+	stops        []byte // see stopMap
+	lastJSONSize int    // of the value that ReadJSON read last
+	locals       []local
+	tags         map[string]string
 }
 
 // spareFields lets filters and outputs add a few fields without moving the record.

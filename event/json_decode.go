@@ -42,10 +42,10 @@ func ParseJSONRecord(a *Arena, text []byte) (Record, Value, error) {
 // ReadJSON decodes the value that text starts with, and returns how many bytes it took.
 // The error wraps [ErrTruncated] if more text could complete the value.
 func ReadJSON(a *Arena, text []byte) (v Value, size int, err error) {
-	const usualSize = 1 << 10 // text may hold many more values
 	var d jsonDecoder
-	d.begin(a, text, usualSize)
+	d.begin(a, text, a.lastJSONSize*3/2) // text may hold many more values
 	v = d.value(0)
+	a.lastJSONSize = d.at
 	return v, d.at, d.err
 }
 

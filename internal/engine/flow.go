@@ -129,10 +129,14 @@ func (f *flow) commit() {
 
 // dispatch sends each run of events with one tag, or one straight way into a buffer, down its route in the current label.
 func (f *flow) dispatch(events []event.Event, onward bool) {
+	a, mixed := f.batch.Arena, sameTag(events) < len(events)
+	if mixed {
+		events = f.label.groupByTag(a, events)
+	}
 	for len(events) > 0 {
-		r, n, skip := f.label.routeOf(f.batch.Arena, events[0].Tag), 1, 0
-		for n < len(events) && (events[n].Tag == events[n-1].Tag || r.takesAnyTag() && f.label.routeOf(f.batch.Arena, events[n].Tag).joins(r)) {
-			n++
+		r, n, skip := f.label.routeOf(a, events[0].Tag), len(events), 0
+		if mixed {
+			n = f.label.sameWay(a, r, events)
 		}
 		if onward {
 			skip = slices.Index(r.filters, f.origin.node) + 1

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/runnel-log/runnel/event"
@@ -49,6 +50,58 @@ func (r *route) takesAnyTag() bool {
 }
 
 func (r *route) joins(other *route) bool { return len(r.filters) == 0 && r.output == other.output }
+
+// sameTag counts the leading events that have one tag.
+func sameTag(events []event.Event) int {
+	for i := 1; i < len(events); i++ {
+		if events[i].Tag != events[0].Tag {
+			return i
+		}
+	}
+	return len(events)
+}
+
+// sameWay counts the leading events that can go together along r, the route of the first.
+func (l *label) sameWay(a *event.Arena, r *route, events []event.Event) int {
+	n := sameTag(events)
+	for r.takesAnyTag() && n < len(events) && l.routeOf(a, events[n].Tag).joins(r) {
+		n += sameTag(events[n:])
+	}
+	return n
+}
+
+// separatesTags reports whether r ends in a chunk for each tag, where the order among tags does not show.
+func (r *route) separatesTags() bool {
+	return r.output != nil && r.output.policy != nil && r.output.policy.ByTag
+}
+
+// groupByTag brings each tag's events together, if a few tags alternate, as those of syslog do, and only the order within each counts.
+// Filters, encoders and buffers then do their work on a tag once for many events. It may return events as they are.
+func (l *label) groupByTag(a *event.Arena, events []event.Event) []event.Event {
+	const mostTags = 24
+	var starts [mostTags + 1]int
+	tags, groups := make([]string, 0, mostTags), a.Alloc(len(events))
+	for i := range events {
+		group := slices.Index(tags, events[i].Tag)
+		if group < 0 {
+			if len(tags) == mostTags || !l.routeOf(a, events[i].Tag).separatesTags() {
+				return events
+			}
+			group, tags = len(tags), append(tags, events[i].Tag)
+		}
+		groups[i] = byte(group)
+		starts[group+1]++
+	}
+	for group := range tags {
+		starts[group+1] += starts[group]
+	}
+	grouped := a.Events(len(events))[:len(events)]
+	for i, group := range groups {
+		grouped[starts[group]] = events[i]
+		starts[group]++
+	}
+	return grouped
+}
 
 const (
 	mostRoutes       = 16 << 10

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/plugintest"
 )
 
@@ -40,6 +42,39 @@ func TestFiltersApplyInOrderUpToTheFirstMatch(t *testing.T) {
 		section("label", "@NEXT", stamp("**", "3"), match("**", capture)))
 	send(t, c, "a", `{"way":"0"}`)
 	equal(t, plugintest.Records(c.Captured()), []string{`{"way":"0123"}`})
+}
+
+// retag routes a batch again, with the tags that its records name.
+type retag struct{}
+
+func init() {
+	plugin.RegisterOutput("retag", "", func(plugin.Env, struct{}) (plugin.Output, error) { return retag{}, nil })
+}
+
+func (retag) Output(f plugin.Flow, b *event.Batch) {
+	for i := range b.Events {
+		b.Events[i].Tag = b.Events[i].Record()[0].Value.String()
+	}
+	f.Route("", b.Events)
+}
+
+func TestAlternatingTagsKeepWhatOrderCanBeSeen(t *testing.T) {
+	for _, tags := range []int{3, 40} {
+		var records []string
+		ofTag := make([][]string, tags)
+		for n := range 120 {
+			records = append(records, fmt.Sprintf(`{"tag":"%d","n":%d}`, n%tags, n))
+			ofTag[n%tags] = append(ofTag[n%tags], records[n])
+		}
+		for keys, want := range map[string][][]string{"tag": ofTag, "": {records}} {
+			s := newSink(t)
+			c := plugintest.Start(t, feed+match("in", "@type retag")+match("*", s.output(keys)))
+			send(t, c, "in", records...)
+			c.Stop()
+			got := s.chunks()
+			equal(t, slices.SortedFunc(slices.Values(got), slices.Compare), slices.SortedFunc(slices.Values(want), slices.Compare))
+		}
+	}
 }
 
 var parseLog = section("filter", "**", "@type parser\nkey_name log", section("parse", "", "@type json"))
