@@ -97,6 +97,7 @@ func (f *Follower) settle(t *trail, d *delivery, err error) {
 	for len(t.pending) > 0 && t.pending[0].done {
 		for _, s := range t.pending[0].spans {
 			x := s.file
+			f.unsaved += s.to.offset - s.from
 			if x.acked = s.to; x.acked.offset > x.next.offset { // the copy is shorter than the original was
 				x.acked = x.next
 			}

@@ -47,7 +47,9 @@ type Follower struct {
 	sendingBytes int
 	width        int
 
-	dirty       bool // the state has changed since it was last saved
+	dirty       bool  // the state has changed since it was last saved
+	unsaved     int64 // bytes that have been acknowledged since then
+	littleSaves int
 	savePlanned bool
 	saving      bool
 	saveFailure error

@@ -174,24 +174,32 @@ func (f *Follower) restoreFile(t *trail, saved savedFile, matches bool) {
 	}
 }
 
-// planSave saves a changed state soon, but the less often the more files it holds.
+// planSave saves a changed state soon, but the less often the more files it holds, or the less a crash would repeat.
 // Acknowledgements come in bursts, so a few saves may follow each other at once.
 func (f *Follower) planSave() {
 	const (
 		settling = 2 * time.Millisecond // a flush acknowledges many deliveries at once
 		perTrail = 100 * time.Microsecond
 		burst    = 4
+		little   = 64 << 10 // bytes of progress
+		trickle  = 4        // saves in a row with so little
 	)
 	if !f.dirty || f.savePlanned || f.Store == nil {
 		return
 	}
 	f.savePlanned = true
 	interval := f.tuning.save + time.Duration(len(f.trails))*perTrail
+	if f.littleSaves > trickle {
+		interval = max(interval, 5*f.tuning.save)
+	}
 	wait := max(time.Until(f.saveTurn), (1-burst)*interval)
 	f.saveTurn = time.Now().Add(wait + interval)
 	f.after(max(wait, min(settling, interval)), func() {
+		if f.littleSaves++; f.unsaved > little {
+			f.littleSaves = 0
+		}
 		s := f.snapshot()
-		f.saving = true
+		f.saving, f.unsaved = true, 0
 		go func() {
 			err := f.Store.Save(s)
 			f.inbox.post(func() { f.noteSave(err) })

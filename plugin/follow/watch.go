@@ -27,6 +27,8 @@ type watchedDir struct {
 // changes is one round of notices.
 type changes struct {
 	paths      map[string]bool // true if the name was made or removed, not just written to
+	renamed    bool            // that is true of some
+	notices    int
 	overflowed bool
 }
 
@@ -122,39 +124,52 @@ func (w *watcher) endScan() {
 	}
 }
 
-// relay hands over notices in rounds until the watcher is closed. Between rounds it
-// takes none, so the kernel merges them, and a writer does not wake us for each line.
+// relay hands over notices in rounds until the watcher is closed. Between rounds it takes none, so the kernel merges them,
+// and a writer does not wake us for each line. The pause grows while files are merely written to, round after round.
 func (w *watcher) relay(pace time.Duration, handle func(changes)) {
 	const (
-		roundTime = time.Millisecond
-		backlog   = 200 // so many in a round mean that more are waiting
+		slowest = 5   // times the pace
+		backlog = 200 // so many in a round mean that more are waiting
 	)
-	for {
-		c := changes{paths: map[string]bool{}}
-		var roundEnd <-chan time.Time
-		taken := 0
-		for collecting := true; collecting; taken++ {
-			select {
-			case e, ok := <-w.notify.Events:
-				if !ok {
-					return
-				}
-				path := filepath.Clean(e.Name)
-				c.paths[path] = c.paths[path] || e.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename)
-			case _, ok := <-w.notify.Errors:
-				if !ok {
-					return
-				}
-				c.overflowed = true
-			case <-roundEnd:
-				collecting = false
-			}
-			if roundEnd == nil {
-				roundEnd = time.After(roundTime)
-			}
+	for pause := pace; ; {
+		resumed := time.Now()
+		c, open := w.collect()
+		if !open {
+			return
 		}
-		if handle(c); taken < backlog {
-			time.Sleep(pace)
+		if steady := !c.renamed && time.Since(resumed) < slowest*pace; steady {
+			pause = min(pause+pace, slowest*pace)
+		} else {
+			pause = pace
+		}
+		if handle(c); c.notices < backlog {
+			time.Sleep(pause)
+		}
+	}
+}
+
+// collect waits for a notice, and takes those that follow at once. It reports false when the watcher is closed.
+func (w *watcher) collect() (c changes, open bool) {
+	const roundTime = time.Millisecond
+	c.paths = map[string]bool{}
+	for roundEnd := (<-chan time.Time)(nil); ; c.notices++ {
+		select {
+		case e, ok := <-w.notify.Events:
+			if !ok {
+				return c, false
+			}
+			path, renamed := filepath.Clean(e.Name), e.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename)
+			c.paths[path], c.renamed = c.paths[path] || renamed, c.renamed || renamed
+		case _, ok := <-w.notify.Errors:
+			if !ok {
+				return c, false
+			}
+			c.overflowed = true
+		case <-roundEnd:
+			return c, true
+		}
+		if roundEnd == nil {
+			roundEnd = time.After(roundTime)
 		}
 	}
 }

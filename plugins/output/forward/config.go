@@ -24,7 +24,7 @@ type Config struct {
 	SendTimeout    time.Duration `param:"send_timeout" default:"60s" doc:"How long sending may make no progress."`
 	bursts         bool          // see burstPause
 
-	Keepalive        bool          `param:"keepalive" doc:"Use a connection for further chunks, for up to five minutes. If it is not stated, only chunks that follow each other at once share one."`
+	Keepalive        bool          `param:"keepalive" doc:"Use a connection for further chunks, for up to five minutes. If it is not stated, only chunks that follow each other within 1.5s share one."`
 	KeepaliveTimeout time.Duration `param:"keepalive_timeout" doc:"Close a kept connection that has been unused for so long."`
 	VerifyAtStartup  bool          `param:"verify_connection_at_startup" doc:"Refuse to start unless every server accepts a connection."`
 

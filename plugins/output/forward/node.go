@@ -68,9 +68,9 @@ func (n *node) send(ctx context.Context, m *message) error {
 	return n.sendOn(ctx, l, m)
 }
 
-// Unless keepalive is stated, chunks that follow each other at once share a connection, though not for so long as to defeat a load balancer.
+// Unless keepalive is stated, chunks that follow each other closely share a connection, though not for so long as to defeat a load balancer.
 const (
-	burstPause    = 100 * time.Millisecond
+	burstPause    = 1500 * time.Millisecond
 	burstLifetime = 5 * time.Second
 )
 
