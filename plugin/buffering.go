@@ -81,7 +81,8 @@ type Traits struct {
 	WholeChunks bool
 	// FluentdPath is where Fluentd keeps this output's chunks when the section names no path.
 	FluentdPath string
-	// Capacity, unless it is 0, is the number of events at which the buffer is full.
+	// Capacity, unless it is 0, is the number of events at which the buffer is full. An output that
+	// keeps up may be given more at once, but their senders are not answered any sooner for that.
 	Capacity int
 	// Patience is how long [Flow.RouteIfRoom] waits for room.
 	Patience time.Duration

@@ -67,10 +67,11 @@ func (all flumeCounters) add(s *plugin.Status) {
 		c["EventPutAttemptCount"], c["EventPutSuccessCount"] = s.Received, s.Delivered
 	case "channel":
 		c, b, taken := all.of("CHANNEL", name), s.Buffer, s.Delivered+s.Failed
+		size := min(b.Events, b.Capacity) // the others are still their sources'
 		if _, produced := c["EventPutAttemptCount"]; !produced {
-			c["EventPutAttemptCount"], c["EventPutSuccessCount"] = s.Received, b.Events-b.Recovered+taken
+			c["EventPutAttemptCount"], c["EventPutSuccessCount"] = s.Received, max(size-b.Recovered+taken, 0)
 		}
-		c["ChannelSize"], c["ChannelCapacity"] = b.Events, b.Capacity
+		c["ChannelSize"], c["ChannelCapacity"] = size, b.Capacity
 		c["EventTakeAttemptCount"], c["EventTakeSuccessCount"] = taken+b.Retries, taken
 		for _, writes := range s.Plugin.(flume.Channel).SinkWrites() {
 			c := all.of("SINK", writes.Sink)

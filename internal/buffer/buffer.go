@@ -65,6 +65,7 @@ type Buffer struct {
 	memory    int // of all chunks
 	pinned    int // of those in flight
 	retry     retry
+	slack     int  // events that it may take beyond its capacity
 	hurry     int  // callers that need room or an empty buffer: staged chunks are due at once
 	closing   bool // the last write may use up the disk
 	stopped   bool // no flush starts
@@ -183,6 +184,7 @@ func (b *Buffer) Append(l *Load, r *Receipt, by Appender) {
 		b.writer.senders.waiting++
 	}
 	b.scheduleAt(now)
+	b.awaitCapacity(r.Source(), by)
 }
 
 // awaitRoom reports whether it had to wait.
@@ -195,12 +197,7 @@ func (b *Buffer) awaitRoom(size int, source plugin.Source, by Appender) (waited 
 				return waited
 			}
 		case full && (action == "block" || source == plugin.Rereadable) && !by.Stopping():
-			if b.room() > 0 || b.retry.failing() { // a small capacity is reached all the time
-				b.policy.Log.Warn("the buffer is full, so its sources wait", "bytes", b.size)
-			}
-			b.hurry++
-			b.wait()
-			b.hurry--
+			b.holdBack()
 		case b.overdrawn() && (b.writer.err == nil || !by.Stopping()):
 			b.mu.Unlock()
 			b.pool.relieve()

@@ -114,6 +114,7 @@ func (b *Buffer) flush(a *attempt, useSecondary bool) {
 	case err != nil && b.ctx.Err() == nil && a.policy == b.policy:
 		b.noteFailure(a, err)
 	}
+	b.notePace(a.view.count, took, err)
 	b.land(a, err == nil)
 }
 

@@ -25,7 +25,7 @@ func init() {
 // Common holds what every channel has.
 type Common struct {
 	Groups []Group          `section:"group" doc:"A sink group, or a lone sink. Groups compete for the events."`
-	Buffer plugin.Buffering `section:"buffer" defaults:"flush_mode=immediate;retry_forever=true;retry_max_interval=5s"`
+	Buffer plugin.Buffering `section:"buffer" defaults:"flush_mode=interval;flush_interval=0.02;retry_forever=true;retry_max_interval=5s"`
 
 	_ plugin.Unneeded `param:"transactionCapacity" doc:"A sink takes whatever has gathered, and a source's batch may be of any size."`
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -121,6 +122,62 @@ func TestAFullChannelHoldsItsSourceBackAndKeepsTheOrder(t *testing.T) {
 	close(gate)
 	sender.Wait()
 	awaitWritten(c, "a", bodies(0, 95))
+}
+
+// The sink's first write shows that it keeps up. Each later one waits for the gate.
+func startWithSlack(t *testing.T) (c *plugintest.Collector, gate chan error) {
+	gate = make(chan error)
+	c = newCollector(t, map[string]func() error{"a": func() error {
+		if written("a") == "" {
+			return nil
+		}
+		return <-gate
+	}})
+	c.Start(channelWith("@type flume_memory\ncapacity 1000", groupWith("", "a")))
+	send(t, c, 0, 1000)
+	c.Until("the first write is over", func() bool { return c.Status("c1").Buffer.Empty() })
+	return c, gate
+}
+
+func TestASinkThatKeepsUpGetsMoreThanTheCapacityButTheSenderWaits(t *testing.T) {
+	c, gate := startWithSlack(t)
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		send(t, c, 1000, 2010)
+	}()
+	c.Until("a write of all is under way", func() bool {
+		b := c.Status("c1").Buffer
+		return b.Events == 1010 && !b.WritingSince.IsZero()
+	})
+	select {
+	case <-answered:
+		t.Error("the sender was answered for more events than the capacity")
+	case <-time.After(50 * time.Millisecond):
+	}
+	close(gate)
+	<-answered
+	awaitWritten(c, "a", bodies(0, 2010))
+	if writes := c.Status("c1").Buffer.Writes; writes > 2 {
+		t.Errorf("there were %d writes", writes)
+	}
+}
+
+func TestAFailureEndsTheSlack(t *testing.T) {
+	c, gate := startWithSlack(t)
+	send(t, c, 1000, 1001)
+	gate <- errDown
+	c.Until("the write has failed", func() bool { return !c.Status("c1").Buffer.FailingSince.IsZero() })
+	var sender sync.WaitGroup
+	sender.Go(func() { send(t, c, 1001, 2100) })
+	c.Until("the channel is full", func() bool { return c.Status("c1").Buffer.Events >= 1000 })
+	if held := c.Status("c1").Buffer.Events; held != 1000 {
+		t.Errorf("the channel holds %d events", held)
+	}
+	close(gate)
+	c.Flush()
+	sender.Wait()
+	awaitWritten(c, "a", bodies(0, 2100))
 }
 
 func TestASinkThatHangsDoesNotHoldUpItsRival(t *testing.T) {
