@@ -77,6 +77,9 @@ type Traits struct {
 	// Formatted says that the encoding is a <format>'s. Fluentd's own chunks for such an output hold
 	// these bytes, not MessagePack entries, and they pass unchanged to a <secondary> that is Formatted too.
 	Formatted bool
+	// Encoding, if set, spells out all the settings that Encode depends on. Outputs of one type that agree on it
+	// write each other's chunks as they are.
+	Encoding string
 	// WholeChunks says that users see where chunks end, as when each becomes a file. They then keep Fluentd's sizes.
 	WholeChunks bool
 	// FluentdPath is where Fluentd keeps this output's chunks when the section names no path.

@@ -35,7 +35,8 @@ type Negotiator interface {
 }
 
 // A Dispatcher is a [BufferedOutput] whose chunks are written by its stores, which are buffered outputs too.
-// They have no buffers of their own. Events are encoded for a sole store at once, and else anew for the one that is chosen.
+// They have no buffers of their own. Events are encoded once if the stores agree on [Traits.Encoding], or there
+// is only one, and else anew for the one that is chosen.
 type Dispatcher interface {
 	// Dispatch is called in place of Write. Each call of write gives a store what is left of the chunk.
 	Dispatch(ctx context.Context, write func(Store) error) error

@@ -69,7 +69,7 @@ func (n *node) dispatchTo(stores []*node) {
 	if !ok || n.policy == nil {
 		return
 	}
-	if len(stores) == 1 {
+	if encodeAlike(stores) {
 		n.target, n.policy.Primary = stores[0].target, stores[0].target
 	}
 	n.policy.Dispatch = func(ctx context.Context, write func(*buffer.Target) error) error {
@@ -77,11 +77,19 @@ func (n *node) dispatchTo(stores []*node) {
 	}
 }
 
+func encodeAlike(stores []*node) bool {
+	differs := func(s *node) bool { return s.target == nil || s.target.Encoding != stores[0].target.Encoding }
+	return len(stores) > 0 && !slices.ContainsFunc(stores, differs)
+}
+
 // encodingOf names what an output's chunks hold. As in Fluentd, formatted bytes stay as they
 // are, while the others follow the configuration that is in force when they are sent.
 func encodingOf(n *node, section *plugin.Buffering) string {
 	if section.Traits.Formatted {
 		return n.owner.Type
+	}
+	if settings := section.Traits.Encoding; settings != "" {
+		return n.owner.Type + "/" + state.Digest(settings + strings.Join(section.Keys, ","))[:12]
 	}
 	bare := *n.section
 	bare.Sections = slices.DeleteFunc(slices.Clone(bare.Sections), func(s *config.Section) bool { return s.Name == "buffer" || s.Name == "secondary" })

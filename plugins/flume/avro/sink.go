@@ -63,6 +63,7 @@ func NewSink(env plugin.Env, c SinkConfig) (plugin.BufferedOutput, error) {
 	}
 	c.ConnectTimeout = usableTimeout(env, "connect-timeout", c.ConnectTimeout)
 	c.RequestTimeout = usableTimeout(env, "request-timeout", c.RequestTimeout)
+	c.Buffer.Traits.Encoding = "event"
 	s := &sink{SinkConfig: c, address: server.Address{Bind: c.Host, Port: c.Port}}
 	if c.Level < 0 || c.Level > 9 {
 		return nil, plugin.Invalid("compression-level", "must be from 0 to 9")

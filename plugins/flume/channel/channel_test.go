@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,15 +32,20 @@ var sinks struct {
 	sync.Mutex
 	written map[string]string
 	before  map[string]func() error
+	encoded atomic.Int64
 }
 
 func init() {
-	plugin.RegisterBufferedOutput("test_sink", "", func(_ plugin.Env, s testSink) (plugin.BufferedOutput, error) { return &s, nil })
+	plugin.RegisterBufferedOutput("test_sink", "", func(_ plugin.Env, s testSink) (plugin.BufferedOutput, error) {
+		s.Buffer.Traits.Encoding = fmt.Sprint(s.Headers)
+		return &s, nil
+	})
 }
 
 func (s *testSink) Buffering() *plugin.Buffering { return &s.Buffer }
 
 func (s *testSink) Encode(w *plugin.Encoder, e *event.Event) error {
+	sinks.encoded.Add(1)
 	if s.Headers {
 		w.Bytes = flume.AppendHeaders(w.Bytes, e)
 	}
@@ -201,6 +207,17 @@ func TestOnlyWhatOneSinkTurnedAwayGoesToTheNext(t *testing.T) {
 	awaitWritten(c, "headers", "{n=1}1 ")
 	if got := plugintest.Records(c.DeadLetters(1)); !slices.Equal(got, records(2, 3)) {
 		t.Errorf("got the dead letters %v", got)
+	}
+}
+
+func TestSinksThatEncodeAlikeEncodeEachEventOnce(t *testing.T) {
+	c := newCollector(t, nil)
+	c.Start(channelWith("@type flume_memory", groupWith("processor.type failover", "down", "a")))
+	before := sinks.encoded.Load()
+	send(t, c, 0, 4)
+	awaitWritten(c, "a", bodies(0, 4))
+	if n := sinks.encoded.Load() - before; n != 4 {
+		t.Errorf("4 events were encoded %d times", n)
 	}
 }
 

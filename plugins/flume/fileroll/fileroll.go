@@ -82,6 +82,7 @@ func New(env plugin.Env, c Config) (plugin.BufferedOutput, error) {
 	if c.Extension != "" {
 		c.Extension = "." + c.Extension
 	}
+	c.Buffer.Traits.Encoding = fmt.Sprint(c.Format, c.AppendNewline)
 	return &sink{Config: c, env: env, serializer: serializer.Options(c.Serializer)}, nil
 }
 

@@ -67,6 +67,7 @@ func NewSink(env plugin.Env, c SinkConfig) (plugin.BufferedOutput, error) {
 		}
 	}
 	client := httpclient.New(httpclient.Options{ConnectTimeout: c.ConnectTimeout.Duration(), AnswerTimeout: c.RequestTimeout.Duration(), KeepAlive: true})
+	c.Buffer.Traits.Encoding = "body"
 	return &sink{c, httpclient.Request{Method: http.MethodPost, URL: target, Header: header}, client}, errors.Join(errs...)
 }
 

@@ -103,3 +103,27 @@ func TestSourceHeaders(t *testing.T) {
 		t.Errorf("from source to sink: %v allocations, %v", n, err)
 	}
 }
+
+func TestSinksShareAnEncodingOnlyIfTheirMessagesAreTheSame(t *testing.T) {
+	encoding := func(keys string) string {
+		s, err := build[*sink](plugin.KindOutput, keys)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return s.Buffer.Traits.Encoding
+	}
+	seen := map[string]string{}
+	for _, keys := range []string{
+		"", "kafka.topic %Y", "kafka.topic %m", "allowTopicOverride false", "topicHeader t", "defaultPartitionId 0",
+		"partitionIdHeader h", "timestampHeader h", "header.a b", "useFlumeEventFormat true",
+	} {
+		own := encoding(keys)
+		if other, taken := seen[own]; taken {
+			t.Errorf("%q and %q have one encoding", keys, other)
+		}
+		if own != encoding(keys+"|kafka.producer.acks 1") {
+			t.Errorf("%q: the encoding depends on the producer", keys)
+		}
+		seen[own] = keys
+	}
+}

@@ -74,7 +74,20 @@ func NewSink(env plugin.Env, c SinkConfig) (plugin.BufferedOutput, error) {
 			return nil, &plugin.ParamError{Param: "defaultPartitionId", Err: err}
 		}
 	}
+	s.Buffer.Traits.Encoding = s.encoding()
 	return s, c.properties("kafka.producer.", c.Producer).Producer(env, &s.producer)
+}
+
+// encoding spells out what Encode depends on. A topic without escapes is left to Write.
+func (s *sink) encoding() string {
+	topic, partition := "", int64(-1)
+	if s.escapes != nil {
+		topic = s.topic
+	}
+	if s.DefaultPartition != nil {
+		partition = *s.DefaultPartition
+	}
+	return fmt.Sprintln(topic, s.AllowOverride, s.TopicHeader, partition, s.PartitionHeader, s.TimestampHeader, s.Headers, s.WholeEvents)
 }
 
 func (s *sink) Buffering() *plugin.Buffering { return &s.Buffer }
