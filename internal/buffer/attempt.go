@@ -1,13 +1,10 @@
 package buffer
 
 import (
-	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"runtime/debug"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -71,9 +68,7 @@ func (a *attempt) deliver(t *Target) (err error) {
 			return err
 		}
 	}
-	k, primary := a.view.key, a.policy.Primary
-	fits := k.encoding == t.Encoding && k.Dialect == t.dialect() ||
-		t.Output.Buffering().Traits.Formatted && a.policy.Traits.Formatted && (k.encoding == primary.Encoding || k.encoding == fluentdFormatted)
+	fits := a.isEncodedFor(t)
 	for err = plugin.ErrTooLarge; errors.Is(err, plugin.ErrTooLarge); {
 		if fits && a.chunk.settled == nil && a.view.size <= a.buffer.partSize.Load() {
 			err = a.settle(t, write(ctx, t, a.view), a.view, nil)
@@ -91,14 +86,11 @@ func (a *attempt) deliver(t *Target) (err error) {
 	return err
 }
 
-func write(ctx context.Context, t *Target, c plugin.Chunk) (err error) {
-	defer func() {
-		if crash := recover(); crash != nil {
-			err = plugin.Permanent(fmt.Errorf("the output crashed: %v\n%s", crash, debug.Stack()))
-		}
-		t.noteOutcome(err)
-	}()
-	return t.Output.Write(ctx, c)
+// isEncodedFor reports whether t can write the chunk's bytes as they are. As in Fluentd, formatted ones suit any output that formats.
+func (a *attempt) isEncodedFor(t *Target) bool {
+	k := a.view.key
+	formatted := a.policy.Traits.Formatted && (k.encoding == a.policy.Primary.Encoding || k.encoding == fluentdFormatted)
+	return k.encoding == t.Encoding && k.Dialect == t.dialect() || formatted && t.Output.Buffering().Traits.Formatted
 }
 
 // deliverInParts writes the events that are left, a part at a time, encoding them anew unless they fit as they are.
@@ -132,9 +124,13 @@ func (a *attempt) deliverInParts(t *Target, fits bool) error {
 		}
 		if fits {
 			load.addEntry(a.view.key, e)
-		} else if batch.Reset(); e.addTo(batch) != nil && load.Encode(batch.Events, false) > 0 {
-			a.reject(i, batch.Events[0].Err())
-			return nil
+		} else {
+			batch.Reset()
+			e.addTo(batch)
+			if load.Encode(batch.Events, false) > 0 {
+				a.reject(i, batch.Events[0].Err())
+				return nil
+			}
 		}
 		numbers = append(numbers, i)
 		return nil
@@ -272,20 +268,4 @@ func (b *Buffer) awaitSafety(c *chunk) func(error) {
 			b.schedule()
 		}()
 	}
-}
-
-// WriteNow encodes and writes events with no buffer between. It marks with Fail those that it could not, and counts them.
-func (t *Target) WriteNow(ctx context.Context, events []event.Event) (failed int) {
-	load := t.NewLoad()
-	defer load.Release()
-	failed = load.Encode(events, false)
-	for p := range load.parts() {
-		if err := write(ctx, t, p); err != nil {
-			for i := range events {
-				events[i].Fail(cmp.Or(events[i].Err(), err))
-			}
-			return len(events)
-		}
-	}
-	return failed
 }

@@ -8,14 +8,6 @@ import (
 	"time"
 )
 
-// await waits, under the buffer's lock, until done or until ctx ends.
-func (b *Buffer) await(ctx context.Context, done func() bool) {
-	defer context.AfterFunc(ctx, b.wake)()
-	for b.schedule(); !done() && ctx.Err() == nil; {
-		b.changed.Wait()
-	}
-}
-
 // Persist syncs every event to disk, whatever the buffer's type, and so releases every receipt.
 func (b *Buffer) Persist(ctx context.Context) error {
 	b.mu.Lock()
@@ -75,7 +67,7 @@ func (b *Buffer) Stop(ctx context.Context) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.stopped = true
-	b.await(ctx, func() bool { return b.inFlight == 0 })
+	b.await(ctx, func() bool { return len(b.flying) == 0 })
 	b.cancel()
 }
 
@@ -86,7 +78,7 @@ func (b *Buffer) Close(ctx context.Context) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.closing = true
-	b.await(ctx, func() bool { return b.inFlight == 0 && b.rejecting == 0 })
+	b.await(ctx, func() bool { return len(b.flying) == 0 && b.rejecting == 0 })
 	err := b.persistAll(context.WithoutCancel(ctx))
 	b.closed = true
 	b.timer.timer.Stop()

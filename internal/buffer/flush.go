@@ -23,11 +23,9 @@ func (b *Buffer) startFlushes(now time.Time) {
 			return
 		}
 	}
-	for b.inFlight < threads {
+	for len(b.flying) < threads {
 		// One chunk is sealed for each that leaves, so a slow output gets full chunks and not many.
-		switch {
-		case len(b.stage) == 0:
-		case len(b.queue) == 0 && (b.hurry > 0 || b.writer.err != nil), b.hasDue(now) && (len(b.queue) == 0 || !b.retry.failing()):
+		if b.wantsStagedChunk(now) {
 			b.seal(b.stage[0])
 		}
 		if len(b.queue) == 0 {
@@ -40,12 +38,21 @@ func (b *Buffer) startFlushes(now time.Time) {
 	}
 }
 
+// wantsStagedChunk reports whether the first staged chunk should join the queue. While the output fails, it goes on filling.
+func (b *Buffer) wantsStagedChunk(now time.Time) bool {
+	if len(b.queue) > 0 {
+		return b.hasDue(now) && !b.retry.failing()
+	}
+	needsRoom := b.hurry > 0 || b.writer.err != nil
+	return b.hasDue(now) || len(b.stage) > 0 && needsRoom
+}
+
 // takeOff starts an attempt on a chunk that has left the queue.
 func (b *Buffer) takeOff(c *chunk) *attempt {
-	c.inFlight, c.users, b.inFlight, b.pinned = true, c.users+1, b.inFlight+1, b.pinned+c.memory
-	if b.policy.flushes.Add(1); b.flying == nil {
-		b.flying = map[*chunk]time.Time{}
-	}
+	c.inFlight = true
+	c.users++
+	b.pinned += c.memory
+	b.policy.flushes.Add(1)
 	b.flying[c] = time.Now()
 	return &attempt{buffer: b, policy: b.policy, chunk: c, view: b.viewOf(c), wasFailing: b.retry.failing()}
 }
@@ -53,8 +60,10 @@ func (b *Buffer) takeOff(c *chunk) *attempt {
 // land ends an attempt. A chunk that is not done goes back to the front of the queue.
 func (b *Buffer) land(a *attempt, done bool) {
 	c := a.chunk
-	c.inFlight, b.inFlight, b.pinned = false, b.inFlight-1, b.pinned-c.memory
-	if delete(b.flying, c); done {
+	c.inFlight = false
+	b.pinned -= c.memory
+	delete(b.flying, c)
+	if done {
 		b.finish(c)
 	} else {
 		at := slices.IndexFunc(b.queue, func(other *chunk) bool { return other.id > c.id })
@@ -87,14 +96,12 @@ func (b *Buffer) persistProgress(c *chunk) {
 func (b *Buffer) flush(a *attempt, useSecondary bool) {
 	started := time.Now()
 	err := a.open()
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	if errors.Is(err, fs.ErrNotExist) {
 		a.policy.Log.Error("a chunk's file has vanished", "error", err)
 		a.view.fileSize = 0
-		if err = a.open(); err == nil {
-			err = a.run(useSecondary)
-		}
-	case err == nil:
+		err = a.open()
+	}
+	if err == nil {
 		err = a.run(useSecondary)
 	}
 	a.view.close()

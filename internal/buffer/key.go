@@ -3,6 +3,7 @@ package buffer
 import (
 	"encoding/binary"
 	"errors"
+	"time"
 
 	"github.com/runnel-log/runnel/plugin"
 )
@@ -62,4 +63,19 @@ func parseKey(id string) (*key, error) {
 		k.Fields = append(k.Fields, plugin.Pair{Name: texts[i], Value: texts[i+1]})
 	}
 	return k, nil
+}
+
+// sliceOf returns the start of the time slice that holds an instant. Slices follow the
+// zone's clock, so a day is one slice even when daylight saving makes it 23 hours long.
+func sliceOf(sec int64, s *plugin.Buffering) int64 {
+	length, zone := int64(s.Timekey/time.Second), s.Location()
+	_, offset := time.Unix(sec, 0).In(zone).Zone()
+	start := sec - ((sec+int64(offset))%length+length)%length
+	if _, then := time.Unix(start, 0).In(zone).Zone(); then != offset {
+		earlier := start + int64(offset-then)
+		if _, there := time.Unix(earlier, 0).In(zone).Zone(); there == then {
+			return earlier
+		}
+	}
+	return start
 }

@@ -7,9 +7,6 @@ import (
 	"io"
 	"iter"
 	"math"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -24,26 +21,6 @@ const (
 	maxCachedKeys = 4096
 	maxKeptBytes  = 2 << 20
 )
-
-// A Target is an output as the buffer sees it.
-type Target struct {
-	Output plugin.BufferedOutput
-	// Encoding names the output's encoding. A chunk stored with another is encoded anew.
-	Encoding string
-	// Written counts the events that a buffer has delivered through this target.
-	Written atomic.Int64
-
-	loads sync.Pool
-
-	failure atomic.Pointer[error]
-}
-
-func (t *Target) dialect() string {
-	if n, ok := t.Output.(plugin.Negotiator); ok {
-		return n.Dialect()
-	}
-	return ""
-}
 
 // A Load is events that have been encoded for a target and are about to enter its buffer.
 type Load struct {
@@ -216,21 +193,6 @@ func (l *Load) keyOf(e *event.Event) (*key, error) {
 	k, err := parseKey(string(l.keyText))
 	l.current, l.keys[k.ID] = k, k
 	return k, err
-}
-
-// sliceOf returns the start of the time slice that holds an instant. Slices follow the
-// zone's clock, so a day is one slice even when daylight saving makes it 23 hours long.
-func sliceOf(sec int64, s *plugin.Buffering) int64 {
-	length, zone := int64(s.Timekey/time.Second), s.Location()
-	_, offset := time.Unix(sec, 0).In(zone).Zone()
-	start := sec - ((sec+int64(offset))%length+length)%length
-	if _, then := time.Unix(start, 0).In(zone).Zone(); then != offset {
-		earlier := start + int64(offset-then)
-		if _, there := time.Unix(earlier, 0).In(zone).Zone(); there == then {
-			return earlier
-		}
-	}
-	return start
 }
 
 // A part is some of a load's runs, with one key, as a chunk for an output to write.

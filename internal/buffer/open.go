@@ -20,7 +20,8 @@ import (
 // given places. The caller has locked dir. If dir is "", the buffer has memory only. It flushes nothing until SetPolicy.
 func (p *Pool) Open(dir string, policy *Policy, fluentd []string) (*Buffer, error) {
 	policy.resolve(dir != "")
-	b := &Buffer{pool: p, dir: dir, opened: time.Now(), policy: policy, byKey: map[string]*chunk{}, stopped: true}
+	b := &Buffer{pool: p, dir: dir, opened: time.Now(), policy: policy, stopped: true}
+	b.byKey, b.flying = map[string]*chunk{}, map[*chunk]time.Time{}
 	b.changed.L = &b.mu
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	b.partSize.Store(math.MaxInt64)

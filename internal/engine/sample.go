@@ -13,6 +13,7 @@ import (
 	"github.com/runnel-log/runnel/internal/state"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/flume"
+	"github.com/runnel-log/runnel/plugin/parsing"
 )
 
 // A Sample is text for a rehearsal, and where it enters.
@@ -53,7 +54,7 @@ func (r *Rehearsal) Play(s Sample) (iter.Seq[Trace], error) {
 			for j := range b.Events {
 				trace := Trace{Turns: r.play(from, &b.Events[j])}
 				if !whole {
-					trace.Line, trace.Text = i+1, chomp(piece)
+					trace.Line, trace.Text = i+1, parsing.Chomp(piece)
 				}
 				if !yield(trace) {
 					return
@@ -61,10 +62,6 @@ func (r *Rehearsal) Play(s Sample) (iter.Seq[Trace], error) {
 			}
 		}
 	}, nil
-}
-
-func chomp(line []byte) []byte {
-	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 }
 
 func (r *Rehearsal) entrance(s Sample) (emitter, error) {
@@ -101,7 +98,7 @@ func readerFor(n *node, s Sample) (read func(b *event.Batch, text []byte), whole
 	tag, err := n.tagFor(s.Tag, readsText)
 	return func(b *event.Batch, line []byte) {
 		var err error
-		switch b.Tag, line = tag, chomp(line); {
+		switch b.Tag, line = tag, parsing.Chomp(line); {
 		case len(bytes.TrimSpace(line)) == 0:
 		case !s.Records && n.isFlume():
 			flume.Add(b, line, nil)

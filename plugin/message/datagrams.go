@@ -1,11 +1,11 @@
 package message
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
+	"github.com/runnel-log/runnel/plugin/parsing"
 	"github.com/runnel-log/runnel/plugin/server"
 )
 
@@ -68,7 +68,7 @@ func (in *datagramInput) message(d server.Datagram) []byte {
 		text = text[:*in.Limit]
 	}
 	if in.Chomp {
-		text = bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r"))
+		text = parsing.Chomp(text)
 	}
 	return text
 }

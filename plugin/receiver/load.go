@@ -106,10 +106,6 @@ func (s *session) decompress(m *forward.Message, plain *server.Buffer) error {
 		s.Env.CountDropped(1)
 		return fmt.Errorf("a message is compressed with %.40q, not gzip or zstd", m.Compression)
 	}
-	// Taking as much as the decoder holds bounds the number of decoders too.
-	if err := plain.Grow(format.Memory()); err != nil {
-		return err
-	}
 	switch err := plain.Decompress(format, m.Entries, int64(s.MaxDecompressed)); {
 	case err == nil:
 		m.Entries = plain.Bytes

@@ -2,6 +2,7 @@
 package receiver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -108,11 +109,11 @@ func (s *session) consume(data []byte) (need int, err error) {
 		case m.Compression != nil || size > 2*partSize:
 			s.emit(load, true)
 			load, err = newLoad(s), s.emitLarge(&m)
-		case len(load.messages) == maxLoadMessages:
-			s.emit(load, false)
-			load = newLoad(s)
-			fallthrough
 		default:
+			if len(load.messages) == maxLoadMessages {
+				s.emit(load, false)
+				load = newLoad(s)
+			}
 			load.messages = append(load.messages, m)
 		}
 	}
@@ -157,3 +158,6 @@ func (s *session) admit(m *forward.Message, size int) bool {
 	}
 	return true
 }
+
+// Tags implements [plugin.Tagger].
+func (r *Receiver) Tags() []string { return []string{r.Rules.Prefix + cmp.Or(r.Rules.Tag, "**")} }

@@ -237,7 +237,7 @@ func (l *load) accept(e *event.Event) {
 	}
 	if len(l.extra) > 0 {
 		r := append(e.Arena().Record(len(e.Record())+len(l.extra)), e.Record()...)
-		e.SetRecord(append(r, l.extra...).Dedupe())
+		e.SetRecord(r.Merge(l.extra))
 	}
 }
 

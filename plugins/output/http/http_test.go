@@ -173,6 +173,9 @@ func TestPartsOfAnArrayThatFluentdLeftAreValidJSON(t *testing.T) {
 		}
 		return slices.Equal(all, []struct{ N int }{{1}, {2}, {3}, {4}})
 	})
+	if found := c.Status("http").Buffer.Recovered; found != 4 {
+		t.Errorf("%d events were counted", found)
+	}
 }
 
 func TestEventsCannotChooseAHostThatIsNotAllowed(t *testing.T) {
