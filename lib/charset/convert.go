@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/transform"
 )
 
 // IsUTF8 reports whether c is UTF-8.
@@ -41,72 +42,92 @@ func (c *Conversion) Append(dst, s []byte) (_ []byte, err error) {
 	if c.To.Codec != nil {
 		encoder = c.To.Codec.NewEncoder()
 	}
+	if c.From.IsUTF8() && utf8.Valid(s) {
+		return c.appendSound(dst, s, encoder)
+	}
 	for len(s) > 0 {
-		size, err := c.next(s)
-		if err == nil {
-			dst, err = c.encode(dst, s[:size], encoder)
+		sound, flawed, flaw := c.firstFlaw(s)
+		if dst, err = c.appendSound(dst, s[:sound], encoder); err != nil {
+			return dst, err
 		}
-		if err != nil {
-			if invalid := errors.Is(err, ErrInvalid); invalid && !c.ReplaceInvalid || !invalid && !c.ReplaceUndefined {
+		if flaw != nil {
+			if dst, err = c.replace(dst, flaw, encoder); err != nil {
 				return dst, err
 			}
-			dst = c.replace(dst, encoder)
 		}
-		s = s[size:]
+		s = s[sound+flawed:]
 	}
 	return dst, nil
 }
 
-// next returns the size of the first character of decoded text, and what is wrong with it.
-func (c *Conversion) next(s []byte) (int, error) {
-	switch r, size := utf8.DecodeRune(s); {
-	case r < utf8.RuneSelf:
-		return 1, nil
-	case c.From.binary:
-		return 1, ErrUndefined
-	case c.From.ascii:
-		return 1, ErrInvalid
-	case r != utf8.RuneError, size > 1 && c.From.Codec == nil:
-		return size, nil
-	case size > 1: // a decoder's own mark
-		return size, ErrInvalid
-	}
-	return InvalidSize(s), ErrInvalid
-}
-
-// InvalidSize returns how many bytes make up the broken UTF-8 character that s starts with.
-func InvalidSize(s []byte) int {
-	size := 1
-	for size < len(s) && !utf8.FullRune(s[:size+1]) {
-		size++
-	}
-	return size
-}
-
-func (c *Conversion) encode(dst, text []byte, encoder *encoding.Encoder) ([]byte, error) {
-	if encoder == nil {
-		if len(text) > 0 && text[0] >= utf8.RuneSelf && !c.To.IsUTF8() {
-			return dst, ErrUndefined
+// firstFlaw measures the sound characters that decoded text starts with and the one after them, and says what is wrong with that.
+func (c *Conversion) firstFlaw(s []byte) (sound, flawed int, flaw error) {
+	for sound < len(s) {
+		r, size := utf8.DecodeRune(s[sound:])
+		switch {
+		case r < utf8.RuneSelf:
+		case c.From.binary:
+			return sound, 1, ErrUndefined
+		case c.From.ascii:
+			return sound, 1, ErrInvalid
+		case r == utf8.RuneError && size == 1:
+			return sound, invalidSize(s[sound:]), ErrInvalid
+		case r == utf8.RuneError && c.From.Codec != nil: // a decoder's own mark
+			return sound, size, ErrInvalid
 		}
-		return append(dst, text...), nil
+		sound += size
 	}
-	encoded, err := encoder.Bytes(text)
-	if err != nil {
-		return dst, ErrUndefined
-	}
-	return append(dst, encoded...), nil
+	return sound, 0, nil
 }
 
-func (c *Conversion) replace(dst []byte, encoder *encoding.Encoder) []byte {
+// appendSound appends valid UTF-8 in the new encoding, which may lack some of its characters.
+func (c *Conversion) appendSound(dst, text []byte, encoder *encoding.Encoder) (_ []byte, err error) {
+	for {
+		var done int
+		if dst, done = c.encode(dst, text, encoder); done == len(text) {
+			return dst, nil
+		}
+		if dst, err = c.replace(dst, ErrUndefined, encoder); err != nil {
+			return dst, err
+		}
+		_, size := utf8.DecodeRune(text[done:])
+		text = text[done+size:]
+	}
+}
+
+// encode appends text up to the first character that the new encoding lacks, and returns how much of it that was.
+func (c *Conversion) encode(dst, text []byte, encoder *encoding.Encoder) (_ []byte, done int) {
+	switch {
+	case encoder != nil:
+		dst, done, _ = transform.Append(encoder, dst, text) // done tells of a failure
+		return dst, done
+	case c.To.IsUTF8():
+		return append(dst, text...), len(text)
+	}
+	for done < len(text) && text[done] < utf8.RuneSelf {
+		done++
+	}
+	return append(dst, text[:done]...), done
+}
+
+// replace appends what stands for a flawed character, or returns the flaw if nothing may.
+func (c *Conversion) replace(dst []byte, flaw error, encoder *encoding.Encoder) ([]byte, error) {
+	allowed := c.ReplaceUndefined
+	if errors.Is(flaw, ErrInvalid) {
+		allowed = c.ReplaceInvalid
+	}
+	if !allowed {
+		return dst, flaw
+	}
 	replacement := c.Replacement
 	if replacement == nil {
 		replacement = replacementCharacter
 	}
-	dst, err := c.encode(dst, replacement, encoder)
-	if err != nil {
-		dst, _ = c.encode(dst, questionMark, encoder) // every encoding has one
+	if replaced, done := c.encode(dst, replacement, encoder); done == len(replacement) {
+		return replaced, nil
 	}
-	return dst
+	dst, _ = c.encode(dst, questionMark, encoder) // every encoding has one
+	return dst, nil
 }
 
 var replacementCharacter, questionMark = []byte("\uFFFD"), []byte("?")

@@ -17,6 +17,9 @@ func TestConversion(t *testing.T) {
 		{"binary", "utf-8", "é", "\uFFFD\uFFFD", ErrUndefined},
 		{"utf-8", "us-ascii", "é!", "?!", ErrUndefined},
 		{"utf-8", "iso-8859-1", "é日", "\xe9?", ErrUndefined},
+		{"utf-8", "iso-2022-jp", "日本", "\x1b$BF|K\\\x1b(B", nil},
+		{"utf-8", "iso-2022-jp", "日🚀本", "\x1b$BF|\x1b(B?\x1b$BK\\\x1b(B", ErrUndefined},
+		{"utf-8", "euc-jp", "\xffa日🚀", "?a\xc6\xfc?", ErrInvalid},
 		{"shift_jis", "utf-8", "a\x93", "a\uFFFD", ErrInvalid},
 	} {
 		var from, to Charset

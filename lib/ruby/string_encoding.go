@@ -88,14 +88,15 @@ func scrub(c *call) Value {
 	}
 	buf := c.arena.Scratch()
 	for len(s) > 0 {
-		r, size := utf8.DecodeRune(s)
-		piece := s[:size]
-		if r == utf8.RuneError && size == 1 {
-			if size, piece = charset.InvalidSize(s), replacement; c.block != nil {
-				piece = c.must(kindString, c.yield(c.str(s[:size]))).bytes()
-			}
+		before, invalid, after := charset.CutInvalid(s)
+		buf, s = append(buf, before...), after
+		switch {
+		case invalid == nil:
+		case c.block != nil:
+			buf = c.appendBytes(buf, c.must(kindString, c.yield(c.str(invalid))).bytes())
+		default:
+			buf = c.appendBytes(buf, replacement)
 		}
-		buf, s = c.appendBytes(buf, piece), s[size:]
 	}
 	return c.keep(buf)
 }

@@ -4,8 +4,10 @@ package parser
 import (
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/runnel-log/runnel/event"
+	"github.com/runnel-log/runnel/lib/charset"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/parsing"
 )
@@ -83,8 +85,8 @@ func (f *filter) parse(parsed *event.Batch, e *event.Event) error {
 		return f.errMissing
 	case event.KindString:
 		text := v.Bytes()
-		if f.ReplaceInvalid {
-			text = scrub(e.Arena(), text)
+		if f.ReplaceInvalid && !utf8.Valid(text) {
+			text = charset.AppendScrubbed(e.Arena().Alloc(len(text))[:0], text)
 		}
 		return plugin.Parse(f.Parser, parsed, text)
 	}
@@ -97,8 +99,8 @@ func (f *filter) parse(parsed *event.Batch, e *event.Event) error {
 // refuse deals with an event that could not be parsed. As in Fluentd, reserve_data lets
 // it go on if its text is missing or of another format, but not if, say, its time is bad.
 func (f *filter) refuse(flow plugin.Flow, e *event.Event, reason error) {
-	switch goesOn := f.ReserveData && errors.Is(reason, plugin.ErrNoMatch); {
-	case goesOn:
+	switch {
+	case f.ReserveData && errors.Is(reason, plugin.ErrNoMatch):
 		if f.EmitInvalid {
 			flow.Reject(e, reason)
 		}
@@ -154,11 +156,12 @@ func (f *filter) combine(e *event.Event, fields event.Record, removeKey bool) ev
 	if f.KeyPrefix != "" {
 		for i := range fields {
 			name := fields[i].Key.Bytes()
-			fields[i].Key = event.KeyOf(append(append(a.Alloc(len(f.KeyPrefix) + len(name))[:0], f.KeyPrefix...), name...))
+			prefixed := append(a.Alloc(len(f.KeyPrefix) + len(name))[:0], f.KeyPrefix...)
+			fields[i].Key = event.KeyOf(append(prefixed, name...))
 		}
 	}
 	if f.HashValueField != nil {
-		fields = append(a.Record(1), event.Field{Key: *f.HashValueField, Value: event.Map(fields)})
+		fields = a.Record(1).Add(a, *f.HashValueField, event.Map(fields))
 	}
 	if !f.ReserveData {
 		return fields

@@ -65,6 +65,12 @@ func TestNewTags(t *testing.T) {
 	}
 }
 
+func TestEachStrayByteInAGroupBecomesAQuestionMark(t *testing.T) {
+	if got := new(output).appendGroup(nil, []byte("a\xff\xffb\xe6\x97")); string(got) != "a??b?" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestARulesLabelTakesEvenAnUnchangedTag(t *testing.T) {
 	c := plugintest.Start(t, configuration(rule("/a/", "${tag}", "label @OTHER"))+"<label @OTHER>\n<match in.**>\n@type capture\n</match>\n</label>")
 	send(t, c, "a")

@@ -1,13 +1,13 @@
 package rewritetagfilter
 
 import (
-	"bytes"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/runnel-log/runnel/lib/charset"
 	"github.com/runnel-log/runnel/lib/regex"
 	"github.com/runnel-log/runnel/plugin"
 )
@@ -105,7 +105,7 @@ func part(tag string, index int) string {
 
 func (o *output) appendGroup(dst, text []byte) []byte {
 	if !utf8.Valid(text) {
-		text = bytes.ToValidUTF8(text, []byte("?"))
+		text = charset.AppendScrubbed(nil, text)
 	}
 	if !o.Capitalize {
 		return append(dst, text...)
