@@ -71,11 +71,11 @@ func (p *parser) Parse(b *event.Batch, text []byte) error {
 	}
 	r := b.Arena.Record(len(p.fields))
 	for _, group := range p.fields {
-		field := event.Field{Key: p.matcher.Keys[group]}
+		var v event.Value
 		if start := spans[2*group]; start >= 0 {
-			field.Value = convert(b.Arena, group, text[start:spans[2*group+1]])
+			v = convert(b.Arena, group, text[start:spans[2*group+1]])
 		}
-		r = append(r, field)
+		r = r.Add(b.Arena, p.matcher.Keys[group], v)
 	}
 	b.Add(t, r)
 	return nil

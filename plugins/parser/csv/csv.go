@@ -30,7 +30,7 @@ func New(_ plugin.Env, c Config) (plugin.Parser, error) {
 	if c.Engine == "fast" {
 		return &lenient{c, parsing.NewSplitter(c.Delimiter)}, nil
 	}
-	p := &strict{Config: c}
+	p := &strict{Config: c, repeats: parsing.Repeats(c.Keys)}
 	for _, special := range []byte{c.Delimiter[0], '"', '\r', '\n'} {
 		p.special[special] = true
 	}
@@ -40,6 +40,7 @@ func New(_ plugin.Env, c Config) (plugin.Parser, error) {
 // strict follows Ruby's CSV library.
 type strict struct {
 	Config
+	repeats bool      // some key
 	special [256]bool // the bytes that may end an unquoted column
 }
 
@@ -57,7 +58,7 @@ func (p *strict) Parse(b *event.Batch, text []byte) error {
 			return fmt.Errorf("invalid CSV: the quote at byte %d is not closed", at+1)
 		}
 		if len(r) < len(p.Keys) {
-			r = append(r, event.Field{Key: p.Keys[len(r)], Value: v})
+			r = r.Add(b.Arena, p.Keys[len(r)], v)
 		}
 		if at = end; p.delimiterAt(text, at) {
 			continue
@@ -68,9 +69,12 @@ func (p *strict) Parse(b *event.Batch, text []byte) error {
 		break
 	}
 	for _, missing := range p.Keys[len(r):] {
-		r = append(r, event.Field{Key: missing})
+		r = r.Add(b.Arena, missing, event.Value{})
 	}
-	return p.Add(b, r.Dedupe())
+	if p.repeats {
+		r = r.Dedupe()
+	}
+	return p.Add(b, r)
 }
 
 func (p *strict) delimiterAt(text []byte, at int) bool {

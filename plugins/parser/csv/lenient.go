@@ -25,9 +25,9 @@ func (p *lenient) Parse(b *event.Batch, text []byte) error {
 		var v event.Value
 		v, text, more = p.column(b.Arena, text)
 		if len(r) < len(p.Keys) {
-			r = append(r, event.Field{Key: p.Keys[len(r)], Value: v})
+			r = r.Add(b.Arena, p.Keys[len(r)], v)
 		} else { // of the columns without a key, the last is kept under an empty one
-			r = append(r[:len(p.Keys)], event.Field{Key: event.NewKey(""), Value: v})
+			r = r[:len(p.Keys)].Add(b.Arena, event.NewKey(""), v)
 		}
 	}
 	return p.Add(b, r.Dedupe())

@@ -146,7 +146,7 @@ func (p *parser) Parse(b *event.Batch, text []byte) error {
 			return err
 		}
 	}
-	e := b.Add(b.Now(), append(b.Arena.Record(2), event.Field{Key: p.messageKey, Value: event.Bytes(text)}))
+	e := b.Add(b.Now(), b.Arena.Record(2).Add(b.Arena, p.messageKey, event.Bytes(text)))
 	if p.failureKey != nil {
 		e.Set(*p.failureKey, p.failure)
 	}

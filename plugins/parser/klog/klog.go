@@ -61,7 +61,7 @@ type multiline struct {
 func (p *multiline) Parse(b *event.Batch, text []byte) error {
 	err := p.records.Parse(b, text)
 	if p.keepUnmatched && errors.Is(err, plugin.ErrNoMatch) {
-		b.Add(b.Now(), append(b.Arena.Record(1), event.Field{Key: event.UnparsedKey, Value: event.Bytes(text)}))
+		b.Add(b.Now(), b.Arena.Record(1).Add(b.Arena, event.UnparsedKey, event.Bytes(text)))
 		return nil
 	}
 	return err

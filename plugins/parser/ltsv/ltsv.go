@@ -61,10 +61,7 @@ func (p *parser) addPair(a *event.Arena, r event.Record, pair []byte) event.Reco
 	if !found {
 		return r
 	}
-	if len(r) == cap(r) {
-		r = append(a.Record(2*len(r)), r...)
-	}
-	return append(r, event.Field{Key: event.KeyOf(label), Value: event.Bytes(value)})
+	return r.Add(a, event.KeyOf(label), event.Bytes(value))
 }
 
 // splitByPattern follows Ruby's split: what a group captures is a piece too, and an empty match splits between characters.

@@ -96,7 +96,7 @@ func (p *parser) Parse(b *event.Batch, text []byte) error {
 		switch {
 		case err == nil:
 		case p.keepUnmatched && errors.Is(err, plugin.ErrNoMatch):
-			b.Add(b.Now(), append(b.Arena.Record(1), event.Field{Key: event.UnparsedKey, Value: event.Bytes(text)}))
+			b.Add(b.Now(), b.Arena.Record(1).Add(b.Arena, event.UnparsedKey, event.Bytes(text)))
 			return nil
 		case first:
 			return err

@@ -16,7 +16,7 @@ func (p *parser) match3164(b *event.Batch, text []byte) error {
 		if !ok {
 			return plugin.ErrNoMatch
 		}
-		r, text = withValue(r, keyPriority, event.Int(priority)), rest
+		r, text = r.Add(b.Arena, keyPriority, event.Int(priority)), rest
 	}
 	stamp, text, ok := p.stamp3164.cut(b.Arena, text)
 	if !ok {
@@ -49,7 +49,11 @@ func (p *parser) match3164(b *event.Batch, text []byte) error {
 
 // message3164 returns the rest of the line after the first colon, wherever that is, and any spaces.
 func message3164(text []byte) []byte {
-	text = text[bytes.IndexByte(text, ':')+1:]
+	colon := 0
+	if len(text) == 0 || text[0] != ':' {
+		colon = bytes.IndexByte(text, ':')
+	}
+	text = text[colon+1:]
 	for len(text) > 0 && text[0] == ' ' {
 		text = text[1:]
 	}
@@ -68,7 +72,7 @@ func (p *parser) match5424(b *event.Batch, text []byte) error {
 		if !ok || version == 0 || version > 3 || version == len(rest) || !isSpace(rest[version]) {
 			return plugin.ErrNoMatch
 		}
-		r, text = withValue(r, keyPriority, event.Int(priority)), rest[version+1:]
+		r, text = r.Add(b.Arena, keyPriority, event.Int(priority)), rest[version+1:]
 	}
 	stamp, text, ok := p.stamp5424.cut(b.Arena, text)
 	if !ok {
@@ -98,10 +102,10 @@ var header5424 = [...]struct {
 // not anchored, so a header that does not fit at once is looked for further on.
 func search5424(r event.Record, text []byte) event.Record {
 	mayClose := true // once no end of structured data is found, none will be
+	header := r[len(r) : len(r)+len(header5424)]
 	for len(text) > 0 {
-		hostEnd := printable(text)
-		fields, rest := cutHeader(r, text, hostEnd)
-		end := 0
+		hostEnd := skipPrintable(text, 0)
+		rest, end := text[readHeader(header, text, hostEnd):], 0
 		switch {
 		case len(rest) == 0:
 		case rest[0] == '-' && endsExtraData(rest, 1):
@@ -111,41 +115,33 @@ func search5424(r event.Record, text []byte) event.Record {
 			mayClose = end > 0
 		}
 		if end > 0 {
-			if fields = with(fields, keyExtra, rest[:end]); end < len(rest) {
-				fields = with(fields, keyMessage, parsing.Chomp(rest[end+1:]))
+			r = with(r[:len(r)+len(header)], keyExtra, rest[:end])
+			if end < len(rest) {
+				r = with(r, keyMessage, parsing.Chomp(rest[end+1:]))
 			}
-			return fields
+			return r
 		}
 		text = text[min(hostEnd+1, len(text)):]
 	}
 	return nil
 }
 
-// cutHeader appends the header's words, of which the first ends at hostEnd. The rest is empty if they do not fit.
-func cutHeader(r event.Record, text []byte, hostEnd int) (fields event.Record, rest []byte) {
-	surplus := max(hostEnd-header5424[0].longest, 0)
-	text, size := text[surplus:], hostEnd-surplus
+// readHeader fills fields with the header's words, of which the first ends at hostEnd.
+// It returns where the next word starts, or the length of text if they do not fit.
+func readHeader(fields []event.Field, text []byte, hostEnd int) int {
+	start, end := max(hostEnd-header5424[0].longest, 0), hostEnd
 	for i := range header5424 {
 		word := &header5424[i]
 		if i > 0 {
-			size = printable(text)
+			end = skipPrintable(text, start)
 		}
-		if size == 0 || size > word.longest || size == len(text) || text[size] != ' ' {
-			return nil, nil
+		if end == start || end-start > word.longest || end == len(text) || text[end] != ' ' {
+			return len(text)
 		}
-		r, text = with(r, word.key, text[:size]), text[size+1:]
+		fields[i].Key, fields[i].Value = word.key, event.Bytes(text[start:end])
+		start = end + 1
 	}
-	return r, text
-}
-
-// printable counts the leading bytes of text that are visible ASCII.
-func printable(text []byte) int {
-	for i, c := range text {
-		if c-'!' > '~'-'!' {
-			return i
-		}
-	}
-	return len(text)
+	return start
 }
 
 // structuredDataEnd returns the position after the first unescaped ] that can end the data, or 0.
@@ -165,5 +161,3 @@ func structuredDataEnd(text []byte) int {
 func endsExtraData(text []byte, at int) bool {
 	return at == len(text) || text[at] == ' ' && at+1 < len(text)
 }
-
-func isSpace(c byte) bool { return c == ' ' || '\t' <= c && c <= '\r' }

@@ -6,9 +6,7 @@
 package syslog
 
 import (
-	"bytes"
 	"errors"
-	"strings"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -38,13 +36,6 @@ type parser struct {
 	byWords              bool
 }
 
-// A stamp is a format of the time at the head of a message.
-type stamp struct {
-	*timeopt.Parser
-	words   int
-	classic bool // Mmm dd hh:mm:ss, perhaps with a fraction
-}
-
 var (
 	keyPriority = event.NewKey("pri")
 	keyTime     = event.NewKey("time")
@@ -69,7 +60,7 @@ func New(env plugin.Env, c Config) (plugin.Parser, error) {
 		only5424: c.MessageFormat == "rfc5424",
 		byWords:  c.Engine == "string",
 	}
-	p.stamp3164 = newStamp(c.TimeParser, c.TimeFormat)
+	p.stamp3164 = newStamp(c.TimeParser, c.TimeFormat, c.KeepTimeKey)
 	p.stamp5424 = p.stamp3164
 	options := c.Options.Options
 	if !p.only5424 || !env.Given("time_format") {
@@ -78,17 +69,12 @@ func New(env plugin.Env, c Config) (plugin.Parser, error) {
 		if err != nil {
 			return nil, err
 		}
-		p.stamp5424 = newStamp(times, c.TimeFormat5424)
+		p.stamp5424 = newStamp(times, c.TimeFormat5424, c.KeepTimeKey)
 	}
 	options.TimeFormat = "%Y-%m-%dT%H:%M:%S%z"
 	var err error
 	p.wholeSeconds, err = options.NewParser(env, c.TimeType)
 	return p, err
-}
-
-func newStamp(times *timeopt.Parser, format string) stamp {
-	words := strings.Count(string(squeeze(nil, []byte(format))), " ") + 1
-	return stamp{times, words, strings.TrimSuffix(format, ".%N") == "%b %d %H:%M:%S"}
 }
 
 func (p *parser) Parse(b *event.Batch, text []byte) error {
@@ -109,50 +95,6 @@ func hasVersion(text []byte) bool {
 	return ok && len(rest) > 0 && '1' <= rest[0] && rest[0] <= '9'
 }
 
-// cutPriority reads one to three digits in angle brackets.
-func cutPriority(text []byte) (priority int64, rest []byte, ok bool) {
-	if len(text) == 0 || text[0] != '<' {
-		return 0, nil, false
-	}
-	end := 1
-	for ; end <= 3 && end < len(text) && isDigit(text[end]); end++ {
-		priority = priority*10 + int64(text[end]-'0')
-	}
-	if end == 1 || end == len(text) || text[end] != '>' {
-		return 0, nil, false
-	}
-	return priority, text[end+1:], true
-}
-
-// cut returns the stamp's words, with single spaces between them, and what follows the space after the last.
-func (s *stamp) cut(a *event.Arena, text []byte) (words, rest []byte, ok bool) {
-	next, padded := 0, false
-	for range s.words {
-		for ; next < len(text) && text[next] == ' '; next++ {
-			padded = true
-		}
-		n := bytes.IndexByte(text[next:], ' ')
-		if n < 0 {
-			return nil, nil, false
-		}
-		next += n + 1
-	}
-	if words = text[:next-1]; padded {
-		words = squeeze(a.Alloc(len(words))[:0], words)
-	}
-	return words, text[next:], true
-}
-
-// squeeze appends text with each run of spaces made one.
-func squeeze(dst, text []byte) []byte {
-	for i, c := range text {
-		if c != ' ' || i == 0 || text[i-1] != ' ' {
-			dst = append(dst, c)
-		}
-	}
-	return dst
-}
-
 func (p *parser) time5424(a *event.Arena, text []byte) (event.Time, error) {
 	if t, ok := p.stamp5424.TryText(a, text); ok {
 		return t, nil
@@ -163,28 +105,10 @@ func (p *parser) time5424(a *event.Arena, text []byte) (event.Time, error) {
 	return p.stamp5424.ParseText(a, text) // for its error, which names the format that the user knows
 }
 
+// with is [event.Record.Add] for text, in a record that has room. Unlike that, it is small enough to be inlined.
 func with(r event.Record, key event.Key, text []byte) event.Record {
-	return withValue(r, key, event.Bytes(text))
-}
-
-// withValue appends a field within r's capacity. Writing it in place is quicker than copying it there.
-func withValue(r event.Record, key event.Key, v event.Value) event.Record {
 	r = r[:len(r)+1]
 	last := &r[len(r)-1]
-	last.Key, last.Value = key, v
+	last.Key, last.Value = key, event.Bytes(text)
 	return r
-}
-
-func cutWord(text []byte) (word, rest []byte, ok bool) {
-	return bytes.Cut(text, []byte(" "))
-}
-
-func isDigit(c byte) bool { return c-'0' < 10 }
-
-// skipDigits returns the first position from at that holds no digit.
-func skipDigits(text []byte, at int) int {
-	for at < len(text) && isDigit(text[at]) {
-		at++
-	}
-	return at
 }

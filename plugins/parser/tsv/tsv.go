@@ -21,11 +21,12 @@ type Config struct {
 type parser struct {
 	Config
 	splitter parsing.Splitter
+	repeats  bool // some key
 }
 
 // New returns the parser.
 func New(_ plugin.Env, c Config) (plugin.Parser, error) {
-	return &parser{c, parsing.NewSplitter(c.Delimiter)}, nil
+	return &parser{c, parsing.NewSplitter(c.Delimiter), parsing.Repeats(c.Keys)}, nil
 }
 
 func (p *parser) Parse(b *event.Batch, text []byte) error {
@@ -44,7 +45,10 @@ func (p *parser) Parse(b *event.Batch, text []byte) error {
 			column, text, more = p.splitter.Cut(text)
 			v = event.Bytes(column)
 		}
-		r = append(r, event.Field{Key: key, Value: v})
+		r = r.Add(b.Arena, key, v)
 	}
-	return p.Add(b, r.Dedupe())
+	if p.repeats {
+		r = r.Dedupe()
+	}
+	return p.Add(b, r)
 }
