@@ -87,11 +87,7 @@ func (s *Reshaper) apply(e *event.Event) (err error) {
 		}
 		tag = a.Intern(v.Text(a))
 	}
-	r := s.start(e, changed)
-	for i := range s.fields {
-		field := &s.fields[i]
-		r = r.Set(a, field.key(values), field.value.fill(a, values))
-	}
+	r := setMembers(a, s.start(e, changed), s.fields, values)
 	if s.config.RenewTimeKey != nil {
 		if err := s.renewTime(e, r); err != nil {
 			return err

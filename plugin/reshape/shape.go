@@ -36,20 +36,28 @@ func (s *shape) fill(a *event.Arena, values []event.Value) event.Value {
 		}
 		return event.Array(elements)
 	case s.members != nil:
-		r := a.Record(len(s.members))
-		for i := range s.members {
-			r = r.Set(a, s.members[i].key(values), s.members[i].value.fill(a, values))
-		}
-		return event.Map(r)
+		return event.Map(setMembers(a, a.Record(len(s.members)), s.members, values))
 	}
 	return s.constant
 }
 
-func (m *member) key(values []event.Value) event.Key {
-	if m.computed.template > 0 {
-		return event.KeyOf(values[m.computed.template-1].Bytes())
+// setMembers sets the members in r, given the values of the templates.
+func setMembers(a *event.Arena, r event.Record, members []member, values []event.Value) event.Record {
+	for i := range members {
+		m := &members[i]
+		key := m.name
+		if m.computed.template > 0 {
+			key = event.KeyOf(values[m.computed.template-1].Bytes())
+		}
+		v := m.value.constant
+		if m.value.template > 0 { // the usual cases need no call
+			v = values[m.value.template-1]
+		} else if m.value.varies() {
+			v = m.value.fill(a, values)
+		}
+		r = r.Set(a, key, v)
 	}
-	return m.name
+	return r
 }
 
 // A builder makes shapes, and gives their templates to the expander.
