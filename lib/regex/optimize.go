@@ -34,7 +34,7 @@ func (in *inst) settleChoice(first []byteSet, known tables) {
 	case opSplit, opLoop:
 		in.ways, in.word = known.of(first[in.next.id], first[in.alt.id]), in.next.leadingWord()
 	case opSpan:
-		if leadBytes(in.class.set).and(first[in.next.id]) == (byteSet{}) || in.next.pastCaptures().op == opMatch {
+		if leadBytes(in.class.set).and(first[in.next.id]) == (byteSet{}) || in.next.alwaysMatches() {
 			in.op = opField // nothing could take what it gave back, or would ask for it
 		} else {
 			in.ways = known.of(first[in.next.id], byteSet{})
@@ -110,6 +110,21 @@ func (in *inst) pastCaptures() *inst {
 		in = in.next
 	}
 	return in
+}
+
+// alwaysMatches reports whether in is seen to lead to a match wherever it is tried, as .*$ does.
+func (in *inst) alwaysMatches() bool {
+	in = in.pastCaptures()
+	if in.op != opSpan && in.op != opField || in.min > 0 {
+		return in.op == opMatch
+	}
+	next := in.next.pastCaptures()
+	c := &in.class
+	toLineEnd := in.max == unbounded && (c.scan == scanToEnd || c.scan == scanToByte && byte(c.stop) == '\n')
+	if toLineEnd && next.op == opAssert && next.assertion == syntax.LineEnd {
+		next = next.next.pastCaptures()
+	}
+	return next.op == opMatch
 }
 
 // leadingWord returns the word that in is sure to start by taking, or an empty one.
