@@ -65,7 +65,8 @@ func (c *Charset) UnmarshalText(text []byte) error {
 		c.Codec = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
 	default:
 		// The web's list has more names, but takes ISO-8859-1 for Windows-1252, so it comes second.
-		if c.Codec, _ = ianaindex.IANA.Encoding(name); c.Codec == nil {
+		c.Codec, _ = ianaindex.IANA.Encoding(name)
+		if c.Codec == nil {
 			c.Codec, _ = htmlindex.Get(name)
 		}
 		if c.Codec == nil || c.Codec == encoding.Replacement {

@@ -84,7 +84,8 @@ func (c *Conversion) firstFlaw(s []byte) (sound, flawed int, flaw error) {
 func (c *Conversion) appendSound(dst, text []byte, encoder *encoding.Encoder) (_ []byte, err error) {
 	for {
 		var done int
-		if dst, done = c.encode(dst, text, encoder); done == len(text) {
+		dst, done = c.encode(dst, text, encoder)
+		if done == len(text) {
 			return dst, nil
 		}
 		if dst, err = c.replace(dst, ErrUndefined, encoder); err != nil {

@@ -78,7 +78,8 @@ func compile(tree *syntax.Tree, v variant) (*program, error) {
 
 // node returns the instruction that matches n and goes on to next.
 func (c *compiler) node(n *syntax.Node, next *inst) *inst {
-	if c.size++; c.size > MaxSize {
+	c.size++
+	if c.size > MaxSize {
 		return next
 	}
 	defer func(outer scope) { c.scope = outer }(c.scope)
@@ -113,7 +114,8 @@ func (c *compiler) node(n *syntax.Node, next *inst) *inst {
 		c.stateful = true
 		return in
 	case syntax.OpCall:
-		if c.calls++; c.calls > c.recursion {
+		c.calls++
+		if c.calls > c.recursion {
 			return c.tooDeep(c.tree.Groups[n.Group])
 		}
 		return c.node(c.tree.Groups[n.Group], next)
@@ -160,7 +162,8 @@ func (c *compiler) choice(in *inst) *inst {
 		return in
 	}
 	memo := &inst{op: opMemo, row: c.prog.memoRows, slot: c.loopSlot, enclosed: c.enclosed, next: in, alt: c.shortcut}
-	if c.prog.memoRows++; c.enclosed {
+	c.prog.memoRows++
+	if c.enclosed {
 		c.prog.memoRows++ // for successes
 	}
 	return memo
@@ -217,7 +220,8 @@ func (c *compiler) atomic(body *syntax.Node, next *inst) *inst {
 		return c.span(opField, body, next)
 	}
 	// A point that has reached the cut before has failed beyond it, unless an outer barrier ended the attempt.
-	if c.shortcut = nil; !c.enclosed {
+	c.shortcut = nil
+	if !c.enclosed {
 		c.shortcut = &inst{op: opReject}
 	}
 	c.enclosed = true

@@ -16,7 +16,8 @@ func (c *compiler) repeat(n *syntax.Node, next *inst) *inst {
 	}
 	if n.Max == syntax.Unbounded {
 		head, round := c.loop(body, n.Lazy, next)
-		if next = head; required > 0 {
+		next = head
+		if required > 0 {
 			next, required = round, required-1
 		}
 	} else {
@@ -37,7 +38,8 @@ func (c *compiler) times(count int, body *syntax.Node, next *inst) *inst {
 
 // fork makes split choose between one more round and the exit.
 func fork(split, round, exit *inst, lazy bool) *inst {
-	if split.next, split.alt = round, exit; lazy {
+	split.next, split.alt = round, exit
+	if lazy {
 		split.next, split.alt = exit, round
 	}
 	return split

@@ -52,7 +52,8 @@ func NewExplainer(re *Regexp) *Explainer {
 
 // addStops adds the smallest pieces of n, in the order of the pattern.
 func (x *Explainer) addStops(before []*syntax.Node, n *syntax.Node) {
-	if before = slices.Clip(before); len(x.stops) == mostStops {
+	before = slices.Clip(before)
+	if len(x.stops) == mostStops {
 		return
 	}
 	if !hasPieces(n) {
@@ -63,13 +64,15 @@ func (x *Explainer) addStops(before []*syntax.Node, n *syntax.Node) {
 	}
 	if n.Op == syntax.OpRepeat && n.Max != 1 { // the piece lies in the round after those that fit
 		rounds := *n
-		if rounds.Min = 0; n.Max != syntax.Unbounded {
+		rounds.Min = 0
+		if n.Max != syntax.Unbounded {
 			rounds.Max = max(n.Max-1, 0)
 		}
 		before = append(before, &syntax.Node{Op: syntax.OpAtomic, Subs: []*syntax.Node{&rounds}})
 	}
 	for _, sub := range n.Subs {
-		if x.addStops(before, sub); n.Op == syntax.OpConcat {
+		x.addStops(before, sub)
+		if n.Op == syntax.OpConcat {
 			before = append(before, sub)
 		}
 	}

@@ -106,7 +106,8 @@ func (in *inst) afterBlank(first []byteSet, budget *int) (second byteSet) {
 	if !first[in.id].has(' ') {
 		return second
 	}
-	if *budget--; *budget < 0 {
+	*budget--
+	if *budget < 0 {
 		return anything()
 	}
 	switch in.op {

@@ -129,7 +129,8 @@ func (in *inst) alwaysMatches() bool {
 
 // leadingWord returns the word that in is sure to start by taking, or an empty one.
 func (in *inst) leadingWord() word {
-	if in = in.pastCaptures(); in.op == opWord {
+	in = in.pastCaptures()
+	if in.op == opWord {
 		return in.word
 	}
 	return word{}

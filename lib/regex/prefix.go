@@ -30,7 +30,8 @@ func (p *prefix) stopAt(at offsets) { p.depth = min(p.depth, bits.TrailingZeros8
 
 // add enters the bytes of n, given where it may start, and returns where it may end.
 func (p *prefix) add(n *syntax.Node, at offsets) (ends offsets) {
-	if p.work++; at == 0 || p.work > MaxSize {
+	p.work++
+	if at == 0 || p.work > MaxSize {
 		p.stopAt(at)
 		return 0
 	}
@@ -81,7 +82,8 @@ func (p *prefix) addChar(set syntax.Set, at offsets) (ends offsets) {
 	lo := rune(0)
 	for more, hi := range [...]rune{unicode.MaxASCII, 0x7ff, 0xffff, unicode.MaxRune} {
 		part := set.Intersect(syntax.Set{{Lo: lo, Hi: hi}})
-		if lo = hi + 1; len(part) == 0 {
+		lo = hi + 1
+		if len(part) == 0 {
 			continue
 		}
 		encoding := []byteSet{leadBytes(part)}

@@ -126,7 +126,8 @@ func (m *machine) run(p *program, text []byte, start int, slots []int) outcome {
 
 		// Return to the latest choice.
 		for in = nil; in == nil; {
-			if m.steps -= stepsPerChoice; m.steps < 0 {
+			m.steps -= stepsPerChoice
+			if m.steps < 0 {
 				return gaveUp
 			}
 			if len(stack) == 0 {
@@ -134,7 +135,8 @@ func (m *machine) run(p *program, text []byte, start int, slots []int) outcome {
 				return failed
 			}
 			f := stack[len(stack)-1]
-			if stack = stack[:len(stack)-1]; f.id < 0 {
+			stack = stack[:len(stack)-1]
+			if f.id < 0 {
 				f.restore(slots)
 				continue
 			}

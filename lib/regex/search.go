@@ -80,7 +80,8 @@ func (re *Regexp) search(p *program, text []byte, from int, caps []int) (bool, e
 			endMatch(caps, end)
 			return true, nil
 		}
-		if start = re.starts.after(text, start); start < 0 {
+		start = re.starts.after(text, start)
+		if start < 0 {
 			return false, nil
 		}
 	}

@@ -74,7 +74,8 @@ func (s *sieve) next(text []byte, pos int) int {
 	case s.hasRare:
 		return s.nextByRare(text, pos)
 	case s.gap != nil && pos < len(text):
-		if pos = s.gap.skip(text, pos); pos == len(text) {
+		pos = s.gap.skip(text, pos)
+		if pos == len(text) {
 			return -1
 		}
 		return pos
@@ -88,7 +89,8 @@ func (s *sieve) nextByRare(text []byte, pos int) int {
 		if tries == patience {
 			return s.nextByShifting(text, pos)
 		}
-		if pos = skipTo(text, pos+s.rareAt, s.rare) - s.rareAt; pos > last {
+		pos = skipTo(text, pos+s.rareAt, s.rare) - s.rareAt
+		if pos > last {
 			break
 		}
 		var misfit uint8
@@ -114,7 +116,8 @@ func (s *sieve) nextByShifting(text []byte, pos int) int {
 		}
 	}
 	for ; pos < len(text); pos++ {
-		if state = state<<1 | uint32(misfits[text[pos]]); state>>last&1 == 0 {
+		state = state<<1 | uint32(misfits[text[pos]])
+		if state>>last&1 == 0 {
 			return pos + 1 - s.depth
 		}
 	}

@@ -41,7 +41,8 @@ func findStarts(root *syntax.Node, p *program) starts {
 		s.run = &run
 	}
 	const telling = 3 // so many known bytes seldom occur by chance
-	if s.prefix = newSieve(root); s.prefix == nil || s.prefix.known < telling {
+	s.prefix = newSieve(root)
+	if s.prefix == nil || s.prefix.known < telling {
 		if literal := literalBehind(root); len(literal) > 0 {
 			s.prefix, s.behind = newSieve(&syntax.Node{Op: syntax.OpConcat, Subs: literal}), len(literal)
 		}
@@ -153,7 +154,8 @@ func (s *starts) after(text []byte, failed int) int {
 // nextLine returns the start of the first promising line after the one that pos is in, or -1.
 func (s *starts) nextLine(text []byte, pos int) int {
 	for {
-		if pos = skipTo(text, pos, '\n') + 1; pos >= len(text) {
+		pos = skipTo(text, pos, '\n') + 1
+		if pos >= len(text) {
 			return -1
 		}
 		if s.lead.fits(loadPadded(text, pos)) {
@@ -165,7 +167,8 @@ func (s *starts) nextLine(text []byte, pos int) int {
 func (s *starts) seek(text []byte, pos int) int {
 	for ; ; pos++ {
 		if s.prefix != nil {
-			if pos = s.prefix.next(text, max(pos-s.behind, 0)); pos < 0 || pos+s.behind > len(text) {
+			pos = s.prefix.next(text, max(pos-s.behind, 0))
+			if pos < 0 || pos+s.behind > len(text) {
 				return -1
 			}
 			pos += s.behind

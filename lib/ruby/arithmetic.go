@@ -29,7 +29,8 @@ func (m *machine) toFloat(v Value) float64 {
 }
 
 func (m *machine) toBig(v Value) *big.Int {
-	if v = seconds(v); v.isInt() {
+	v = seconds(v)
+	if v.isInt() {
 		return big.NewInt(v.plain.Int())
 	}
 	digits := m.must(kindBigInt, v).bytes()
@@ -189,7 +190,8 @@ func (m *machine) ratArithmetic(op byte, x, y *big.Rat) *big.Rat {
 	case y.Sign() == 0:
 		m.raise(zeroDivisionError, "divided by 0")
 	}
-	if z.Quo(x, y); op == '/' {
+	z.Quo(x, y)
+	if op == '/' {
 		return z
 	}
 	return z.Sub(x, z.Mul(z.SetInt(floorOf(z)), y))
@@ -262,7 +264,8 @@ func (how rounding) exact(r *big.Rat) *big.Int {
 
 // rounded keeps so many decimal digits of a number; a negative count reaches before the point.
 func (m *machine) rounded(v Value, digits int, how rounding) Value {
-	switch v = seconds(v); {
+	v = seconds(v)
+	switch {
 	case v.isInteger() && digits >= 0:
 		return v
 	case v.kind() == kindFloat && digits == 0:

@@ -170,7 +170,8 @@ var arrayFunctions = []method{
 		}
 		list := c.list(c.count())
 		for i := range cap(list) {
-			if list = append(list, c.arg(1)); c.block != nil {
+			list = append(list, c.arg(1))
+			if c.block != nil {
 				list[i] = c.yield(integer(i))
 			}
 		}
@@ -290,7 +291,8 @@ func join(c *call) Value {
 func (m *machine) appendJoined(dst []byte, array Value, separator []byte, depth int) []byte {
 	m.descend(depth)
 	for i, v := range m.items(array) {
-		if m.step(1); i > 0 {
+		m.step(1)
+		if i > 0 {
 			dst = m.appendBytes(dst, separator)
 		}
 		if v.kind() == kindArray {

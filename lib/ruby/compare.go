@@ -33,7 +33,8 @@ func (m *machine) sameKey(a, b Value, depth int) bool {
 
 // alike compares values of one kind, and their members with same.
 func (m *machine) alike(a, b Value, depth int, same func(*machine, Value, Value, int) bool) bool {
-	if m.step(1); a.kind() != b.kind() {
+	m.step(1)
+	if a.kind() != b.kind() {
 		return false
 	}
 	members := func(x, y Value) bool { return same(m, x, y, depth+1) }

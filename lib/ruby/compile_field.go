@@ -29,7 +29,8 @@ func fieldAccess(place int, keys []event.Key, general code) code {
 		i := m.places[place]
 		if uint(i) >= uint(len(m.fields)) || !m.fields[i].Key.Equal(first) {
 			m.steps += len(m.fields) / bytesPerStep
-			if i = m.fields.Index(first); i < 0 {
+			i = m.fields.Index(first)
+			if i < 0 {
 				return null
 			}
 			m.places[place] = i

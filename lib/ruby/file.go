@@ -106,7 +106,8 @@ func trimSlashes(path []byte) []byte {
 }
 
 func baseName(path []byte) []byte {
-	if path = trimSlashes(path); len(path) > 1 {
+	path = trimSlashes(path)
+	if len(path) > 1 {
 		return path[bytes.LastIndexByte(path, '/')+1:]
 	}
 	return path

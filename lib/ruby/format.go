@@ -26,7 +26,8 @@ func (m *machine) format(layout []byte, args []Value) Value {
 	f, buf := formatter{m, layout, args, 0}, m.arena.Scratch()
 	for {
 		before, after, found := bytes.Cut(f.rest, []byte("%"))
-		if buf, f.rest = append(buf, before...), after; !found {
+		buf, f.rest = append(buf, before...), after
+		if !found {
 			return m.keep(buf)
 		}
 		m.step(4)

@@ -270,7 +270,8 @@ func (c *call) become(content Value) Value {
 
 // shrink is become, but returns nil if nothing was removed.
 func (c *call) shrink(content Value) Value {
-	if c.edit(c.self); c.size(content) == c.size(c.self) {
+	c.edit(c.self)
+	if c.size(content) == c.size(c.self) {
 		return null
 	}
 	return c.become(content)

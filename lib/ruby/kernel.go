@@ -146,7 +146,8 @@ func (m *machine) rational(v Value) *big.Rat {
 // scanRational reads the 3/4 or 0.75 that s starts with.
 func (m *machine) scanRational(s []byte) (r *big.Rat, size int) {
 	numerator, rest, ok := m.scanInteger(s, 10)
-	if r = m.toRat(numerator); !ok {
+	r = m.toRat(numerator)
+	if !ok {
 		return r, 0
 	}
 	if len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]) {

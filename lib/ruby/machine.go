@@ -83,14 +83,16 @@ func (s *slab[T]) take(n int) []T {
 
 // step accounts for work.
 func (m *machine) step(n int) {
-	if m.steps += n; m.steps > maxSteps {
+	m.steps += n
+	if m.steps > maxSteps {
 		m.raise(limitError, "the evaluation takes more than %d steps", maxSteps)
 	}
 }
 
 // use accounts for n bytes, before they are allocated.
 func (m *machine) use(n int) {
-	if m.memory += n; m.memory > sharedMemory {
+	m.memory += n
+	if m.memory > sharedMemory {
 		m.useMuch(n)
 	}
 }
@@ -111,14 +113,16 @@ func (m *machine) fits(n int) {
 
 // descend guards a walk through nested values, which may hold themselves.
 func (m *machine) descend(depth int) {
-	if m.step(1); depth >= event.MaxDepth {
+	m.step(1)
+	if depth >= event.MaxDepth {
 		m.raise(argumentError, "a value holds itself, or is nested more than %d deep", event.MaxDepth)
 	}
 }
 
 // enter counts a call that can come to call itself, such as the default block of a hash.
 func (m *machine) enter() {
-	if m.depth++; m.depth > event.MaxDepth {
+	m.depth++
+	if m.depth > event.MaxDepth {
 		m.raise(limitError, "calls are nested more than %d deep", event.MaxDepth)
 	}
 }
@@ -153,7 +157,8 @@ func (m *machine) attempt(body code) (result Value, exception *object) {
 			return
 		}
 		thrown := recover()
-		if exception, _ = thrown.(*object); exception == nil || exception.extra == limitError {
+		exception, _ = thrown.(*object)
+		if exception == nil || exception.extra == limitError {
 			panic(thrown)
 		}
 		m.unwind(before)

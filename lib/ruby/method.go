@@ -244,7 +244,8 @@ func (m *machine) toIndex(v Value) int {
 		if !v.isNumber() {
 			m.cannotConvert(v, integerClass)
 		}
-		if v = m.send(v, "to_i"); !v.isInt() {
+		v = m.send(v, "to_i")
+		if !v.isInt() {
 			m.raise(rangeError, "bignum too big to convert into 'long'")
 		}
 	}

@@ -269,7 +269,8 @@ func (m *machine) scanInteger(s []byte, base int) (n Value, rest []byte, ok bool
 			break
 		}
 	}
-	if n = integer(int64(small)); large {
+	n = integer(int64(small))
+	if large {
 		m.allowBits(end * 3)
 		parsed, _ := new(big.Int).SetString(string(bytes.ReplaceAll(s[:end], []byte("_"), nil)), base)
 		n = m.fromBig(parsed)

@@ -28,7 +28,8 @@ func (p *parser) postfix() node {
 func (p *parser) continueLine() {
 	p.peek()
 	end := p.at
-	if p.skipLines(); p.operator() != "." && p.operator() != "&." {
+	p.skipLines()
+	if p.operator() != "." && p.operator() != "&." {
 		p.at = end
 	}
 }
@@ -101,7 +102,8 @@ func (p *parser) arguments(n *callNode, closer byte) {
 	p.noDo = closer == 0
 	var pairs []node
 	for closer == 0 || p.skipLines() != closer {
-		if p.skipLines(); p.acceptOperator("&") {
+		p.skipLines()
+		if p.acceptOperator("&") {
 			n.block = p.methodBlock()
 		} else if key, value, paired := p.pair(); paired {
 			pairs = append(pairs, key, value)
@@ -159,7 +161,8 @@ func (p *parser) block(braces bool) *blockNode {
 	n := new(blockNode)
 	defer func(s *scope, loop *blockNode) { p.scope, p.loop = s, loop }(p.scope, p.loop)
 	p.scope, p.loop = &scope{outer: p.scope}, n
-	if p.skipLines(); p.accept('|') {
+	p.skipLines()
+	if p.accept('|') {
 		n.params = p.parameters('|')
 	} else {
 		p.scope.implicit = n

@@ -73,7 +73,8 @@ func (p *parser) element() node {
 func (p *parser) binary(least int) node {
 	defer p.nest()()
 	var left node = nilNode
-	if p.skipLines(); binding(p.operator()) != bindsRange {
+	p.skipLines()
+	if binding(p.operator()) != bindsRange {
 		left = p.unary()
 	}
 	for {

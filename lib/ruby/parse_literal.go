@@ -337,7 +337,8 @@ func (p *parser) literalByte(run []byte, q *quoting) []byte {
 func (p *parser) escape(dst []byte) []byte {
 	const letters, meanings = "abefnrstv", "\a\b\x1b\f\n\r \t\v"
 	c := p.ahead(1)
-	if p.at++; p.at == len(p.src) {
+	p.at++
+	if p.at == len(p.src) {
 		p.expected("a character")
 	}
 	if digitValue(c) < 8 {

@@ -62,7 +62,8 @@ func (p *parser) variable(name string) node {
 }
 
 func (p *parser) nest() (leave func()) {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		refuse(p.at, "the Ruby is nested more than %d deep", maxNesting)
 	}
 	return func() { p.depth-- }
@@ -210,7 +211,8 @@ func (p *parser) logic() node {
 
 func (p *parser) not() node {
 	defer p.nest()()
-	if p.skipLines(); p.acceptWord("not") {
+	p.skipLines()
+	if p.acceptWord("not") {
 		return negation{p.not()}
 	}
 	return p.expression()
@@ -242,7 +244,8 @@ func (p *parser) ifRest() node {
 
 func (p *parser) caseRest() node {
 	var n caseNode
-	if p.skipSeparators(); !p.atWord("when") {
+	p.skipSeparators()
+	if !p.atWord("when") {
 		n.subject = p.logic()
 		p.skipSeparators()
 	}

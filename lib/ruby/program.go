@@ -153,7 +153,8 @@ func (p *Program) environment() Value {
 			name, value, _ := strings.Cut(entry, "=")
 			m.store(env.obj, text(name), text(value))
 		}
-		if p.env = env; !p.embedded {
+		p.env = env
+		if !p.embedded {
 			m.freeze(env, 0)
 		}
 	}

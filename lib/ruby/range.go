@@ -117,7 +117,8 @@ func (c *call) span(args []Value, size int) (start, end int, ok bool) {
 		return start, end, 0 <= start && start <= size && start <= end
 	}
 	first, last, exclusive := args[0].bounds()
-	if start, end = position(first, 0), position(last, size); !exclusive {
+	start, end = position(first, 0), position(last, size)
+	if !exclusive {
 		end++
 	}
 	return start, max(start, end), 0 <= start && start <= size

@@ -97,7 +97,8 @@ var regexpFunctions = []method{
 		}
 		source := c.arena.Scratch()
 		for i, choice := range choices {
-			if source = separate(source, i, "|"); choice.kind() == kindRegexp {
+			source = separate(source, i, "|")
+			if choice.kind() == kindRegexp {
 				source = c.appendText(source, choice)
 			} else {
 				source = appendQuoted(source, c.subject(choice))
@@ -196,14 +197,16 @@ func (c *call) startAt(s []byte) int {
 }
 
 func (c *call) matchPosition(re, subject Value) Value {
-	if c.match = null; subject.isNil() || !c.search(re, c.subject(subject), 0) {
+	c.match = null
+	if subject.isNil() || !c.search(re, c.subject(subject), 0) {
 		return null
 	}
 	return integer(countChars(subject.bytes()[:c.match.obj.groups[0]]))
 }
 
 func (c *call) matchData(re, subject Value) Value {
-	if c.match = null; subject.isNil() || !c.search(re, c.subject(subject), c.startAt(subject.bytes())) {
+	c.match = null
+	if subject.isNil() || !c.search(re, c.subject(subject), c.startAt(subject.bytes())) {
 		return null
 	}
 	return c.through(c.match)

@@ -94,7 +94,8 @@ func (s *scanner) accept(c byte) bool {
 }
 
 func (s *scanner) expect(c byte) {
-	if s.skipLines(); !s.accept(c) {
+	s.skipLines()
+	if !s.accept(c) {
 		s.expected(fmt.Sprintf("%q", string(c)))
 	}
 }

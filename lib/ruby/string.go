@@ -212,7 +212,8 @@ func (m *machine) substring(s []byte, start, end int, ok bool) Value {
 // position resolves an index, an index and a length, or a range, within a size.
 func (c *call) position(args []Value, size int) (start, end int, ok bool) {
 	if len(args) == 1 && args[0].kind() != kindRange {
-		if start = c.toIndex(args[0]); start < 0 {
+		start = c.toIndex(args[0])
+		if start < 0 {
 			start += size
 		}
 		return start, start + 1, 0 <= start && start < size

@@ -143,7 +143,8 @@ func (s *charSet) has(r rune) bool { return s.place(r) >= 0 != s.negated }
 // at is the reverse of place. Beyond the end, and for -1, it gives the last character.
 func (s *charSet) at(place int) rune {
 	if s.negated {
-		if place--; place == -1 {
+		place--
+		if place == -1 {
 			return '^'
 		}
 	}
@@ -165,7 +166,8 @@ func (c *call) translate(squeeze bool) Value {
 		if !from.has(r) {
 			buf, previous = append(buf, s[:size]...), -1
 		} else if len(to.spans) > 0 {
-			if r = to.at(from.place(r)); !squeeze || r != previous {
+			r = to.at(from.place(r))
+			if !squeeze || r != previous {
 				buf, previous = utf8.AppendRune(buf, r), r
 			}
 		}

@@ -27,7 +27,8 @@ var searchMethods = []method{
 		s := c.self.bytes()
 		from := len(s)
 		if len(c.args) == 2 {
-			if from = c.startAt(s); from > len(s) && c.int(1) < 0 {
+			from = c.startAt(s)
+			if from > len(s) && c.int(1) < 0 {
 				return null
 			}
 		}
@@ -69,7 +70,8 @@ func (c *call) searchFrom(from int) (start, end int, ok bool) {
 func (c *call) searchBack(from int) (start, end int, ok bool) {
 	s, pattern := c.self.bytes(), c.args[0]
 	if pattern.kind() == kindString {
-		if start = bytes.LastIndex(s[:min(from+len(pattern.bytes()), len(s))], pattern.bytes()); start < 0 {
+		start = bytes.LastIndex(s[:min(from+len(pattern.bytes()), len(s))], pattern.bytes())
+		if start < 0 {
 			return 0, 0, false
 		}
 		return start, start + len(pattern.bytes()), true
@@ -98,7 +100,8 @@ func (c *call) eachMatch(limit int, visit func(match *object)) {
 		last = Value{obj: match}
 		c.match = last
 		visit(match)
-		if from = match.groups[1]; from == match.groups[0] {
+		from = match.groups[1]
+		if from == match.groups[0] {
 			from += max(charSize(s[from:]), 1)
 		}
 		if spare == nil || c.block != nil { // a block may keep its match

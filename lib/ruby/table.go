@@ -33,7 +33,8 @@ func (m *machine) size(v Value) int {
 func (m *machine) pairs(hash Value) iter.Seq2[Value, Value] {
 	return func(yield func(key, value Value) bool) {
 		items := m.items(m.must(kindHash, hash))
-		if m.step(len(items)); m.mutating {
+		m.step(len(items))
+		if m.mutating {
 			items = m.clone(items)
 		}
 		for i := 0; i < len(items) && yield(items[i], items[i+1]); i += 2 {
@@ -65,7 +66,8 @@ func (m *machine) favoured(hash Value) *object {
 	if f.first != &fields[0] {
 		*f = favourite{first: &fields[0]}
 	}
-	if f.searches++; f.searches == mostSearches {
+	f.searches++
+	if f.searches == mostSearches {
 		f.opened = m.open(hash)
 	}
 	return f.opened
@@ -106,10 +108,12 @@ func (m *machine) get(hash, key Value) Value {
 
 // find returns the place of key among a hash's items, or -1.
 func (m *machine) find(o *object, key Value) int {
-	if m.indexKeys(o); o.index != nil {
+	m.indexKeys(o)
+	if o.index != nil {
 		identity := m.appendIdentity(m.arena.Scratch(), key, 0)
 		place, ok := o.index[string(identity)]
-		if m.arena.Discard(identity); !ok {
+		m.arena.Discard(identity)
+		if !ok {
 			return -1
 		}
 		return place
@@ -161,7 +165,8 @@ func (m *machine) store(o *object, key, value Value) bool {
 	if key.kind() == kindString && key.obj != nil {
 		key = Value{plain: event.Bytes(key.bytes())}
 	}
-	if o.items = m.push(m.push(o.items, key), value); o.index != nil {
+	o.items = m.push(m.push(o.items, key), value)
+	if o.index != nil {
 		m.indexKey(o, len(o.items)-2)
 	}
 	return true

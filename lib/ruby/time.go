@@ -265,7 +265,8 @@ func (m *machine) later(t time.Time, amount Value, unit int64) time.Time {
 	case amount.kind() == kindFloat && unit == 1e9:
 		whole := math.Floor(amount.plain.Float())
 		fraction := amount.plain.Float() - whole
-		if sec, nsec = int64(whole), int64(fraction*1e9); math.FMA(fraction, 1e9, -float64(nsec)) < 0 {
+		sec, nsec = int64(whole), int64(fraction*1e9)
+		if math.FMA(fraction, 1e9, -float64(nsec)) < 0 {
 			nsec-- // the product was rounded up
 		}
 	default:

@@ -51,7 +51,8 @@ var uriFunctions = []method{
 		var fields []Value
 		for _, pair := range c.toList(c.args[0]) {
 			key, value := c.asPair(pair)
-			if key = c.formEncoded(key); value.isNil() {
+			key = c.formEncoded(key)
+			if value.isNil() {
 				fields = c.push(fields, key)
 			} else if value.kind() != kindArray {
 				value = c.arrayOf(value)

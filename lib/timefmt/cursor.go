@@ -40,7 +40,8 @@ func (c *cursor) skipWordUntil(set string) {
 // number reads digits, after a quote and a sign if marks has them. It moves only if there are digits.
 func (c *cursor) number(marks string) (p part) {
 	at := c.at
-	if p.quoted = byteAt(c.text, at) == '\'' && strings.Contains(marks, "'"); p.quoted {
+	p.quoted = byteAt(c.text, at) == '\'' && strings.Contains(marks, "'")
+	if p.quoted {
 		at++
 	}
 	if b := byteAt(c.text, at); isSign(b) && strings.IndexByte(marks, b) >= 0 {

@@ -23,7 +23,8 @@ func guess(r *reading, text []byte) error {
 	*r = reading{}
 	g := guesser{original: text, size: len(text)}
 	for i, c := range text {
-		if g.rest[i] = ' '; isLetter(c) || isDigit(c) || c >= 0x80 || strings.IndexByte("-+',./:@[]", c) >= 0 {
+		g.rest[i] = ' '
+		if isLetter(c) || isDigit(c) || c >= 0x80 || strings.IndexByte("-+',./:@[]", c) >= 0 {
 			g.rest[i] = c
 		}
 	}
@@ -150,20 +151,24 @@ func (c *cursor) clock(r *reading) bool {
 	var minutes, seconds part
 	switch {
 	case c.peek() == ':':
-		if minutes = c.numberAfter(':', ""); !minutes.present {
+		minutes = c.numberAfter(':', "")
+		if !minutes.present {
 			return false
 		}
 		beforeBlanks := c.at
 		c.skipBlanks()
-		if seconds = c.numberAfter(':', ""); !seconds.present {
+		seconds = c.numberAfter(':', "")
+		if !seconds.present {
 			c.at = beforeBlanks
 		} else if c.peek() == '.' || c.peek() == ',' {
 			c.at = max(r.readDecimals(c.text, c.at), c.at+1)
 		}
 	case c.accept('h'):
-		if minutes = c.numberAfter(0, ""); minutes.present {
+		minutes = c.numberAfter(0, "")
+		if minutes.present {
 			c.accept('m')
-			if seconds = c.numberAfter(0, ""); seconds.present {
+			seconds = c.numberAfter(0, "")
+			if seconds.present {
 				c.accept('s')
 			}
 		}
@@ -174,7 +179,8 @@ func (c *cursor) clock(r *reading) bool {
 	}
 	c.skipBlanks()
 	if end, ok := c.halfDayEnd(); ok {
-		if hours.n %= 12; lower(c.peek()) == 'p' {
+		hours.n %= 12
+		if lower(c.peek()) == 'p' {
 			hours.n += 12
 		}
 		c.at = end

@@ -83,7 +83,8 @@ func (c *cursor) monthDashDay(r *reading) bool {
 	}
 	var year part
 	if c.accept('-') {
-		if year = c.number("'-"); !year.present {
+		year = c.number("'-")
+		if !year.present {
 			c.at--
 		}
 	}
@@ -97,7 +98,8 @@ func (c *cursor) monthAndDash() part {
 	if !month.present {
 		return part{}
 	}
-	if c.at += max(bytes.IndexAny(c.text[c.at:], "-/."), 0); !c.accept('-') {
+	c.at += max(bytes.IndexAny(c.text[c.at:], "-/."), 0)
+	if !c.accept('-') {
 		return part{}
 	}
 	return month
@@ -178,7 +180,8 @@ func (c *cursor) packedDigits(r *reading) bool {
 		r.set(unitNanosecond, 0)
 		c.at = max(r.readDecimals(c.text, c.at), c.at+1)
 		r.fractionEnd = 0
-		if clockUnits = whole[len(whole)-len(clock):]; len(clock) == 0 && dateUnits != "" {
+		clockUnits = whole[len(whole)-len(clock):]
+		if len(clock) == 0 && dateUnits != "" {
 			dateUnits = whole[len(whole)-len(date):]
 		}
 	}

@@ -11,7 +11,8 @@ func readISO8601(r *reading, text []byte) error {
 		at = r.readDecimals(text, at)
 	}
 	at = r.readISOZone(text, at)
-	if at = skip(text, at, isSpace); at < len(text) {
+	at = skip(text, at, isSpace)
+	if at < len(text) {
 		return mismatch(at)
 	}
 	return nil

@@ -116,13 +116,15 @@ func readDirective(text, verbs string) (d directive, size int) {
 				d.pad = '0'
 			}
 			for d.width = 0; at < len(text) && isDigit(text[at]); at++ {
-				if d.width = d.width*10 + int(text[at]-'0'); d.width > MaxWidth {
+				d.width = d.width*10 + int(text[at]-'0')
+				if d.width > MaxWidth {
 					return directive{}, at
 				}
 			}
 			at--
 		case c == ':':
-			if d.colons = colonsBeforeZ(text[at:]); d.colons == 0 {
+			d.colons = colonsBeforeZ(text[at:])
+			if d.colons == 0 {
 				return directive{}, at
 			}
 			at += d.colons - 1

@@ -58,7 +58,8 @@ func numericOffset(zone []byte) (offset int, ok bool) {
 			return 0, false
 		}
 		offset += size * (int(rest[0]-'0')*10 + int(rest[1]-'0'))
-		if rest = rest[2:]; len(rest) == 0 {
+		rest = rest[2:]
+		if len(rest) == 0 {
 			break
 		}
 	}

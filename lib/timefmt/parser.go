@@ -44,7 +44,8 @@ func NewParser(format string, location *time.Location) *Parser {
 		p.syntax = syntaxISO8601
 		return p
 	}
-	if p.pattern, p.rules.earlier = compileGem(format); !p.rules.earlier {
+	p.pattern, p.rules.earlier = compileGem(format)
+	if !p.rules.earlier {
 		p.pattern.compileRuby(format)
 	}
 	if location != nil && !strings.Contains(format, "%z") && !strings.Contains(format, "%Z") {
@@ -158,7 +159,8 @@ func (p *Parser) parseAndKeep(c *ParseCache, text []byte) (event.Time, error) {
 		return t, nil
 	}
 	c.parser, c.time = p, t
-	if c.hasFraction = r.fractionEnd > 0 && !isDigit(byteAt(text, r.fractionEnd)); c.hasFraction {
+	c.hasFraction = r.fractionEnd > 0 && !isDigit(byteAt(text, r.fractionEnd))
+	if c.hasFraction {
 		c.head = copy(c.text[:], text[:r.fractionStart])
 		c.tail = copy(c.text[c.head:], text[r.fractionEnd:])
 	} else {

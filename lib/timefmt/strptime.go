@@ -77,7 +77,8 @@ func compileGem(format string) (p pattern, ok bool) {
 			p.addPlain(format[:1])
 			continue
 		}
-		if format = format[1:]; format == "" {
+		format = format[1:]
+		if format == "" {
 			return pattern{}, false
 		}
 		switch verb := format[0]; verb {

@@ -129,7 +129,8 @@ func (r *reading) readHalfDay(text []byte, at int) (end int, ok bool) {
 // readGemOffset reads Z, or hours and perhaps minutes. As in the gem, a Z is looked at but not passed.
 func (r *reading) readGemOffset(text []byte, at int) (end int, ok bool) {
 	first := byteAt(text, at)
-	if r.utc = lower(first) == 'z'; r.utc {
+	r.utc = lower(first) == 'z'
+	if r.utc {
 		r.set(unitOffset, 0)
 		return at, true
 	}

@@ -150,7 +150,8 @@ func (j *journal) write() {
 		if err != nil || closed {
 			j.closeFile()
 		}
-		if releaseAll(waiting, err); closed {
+		releaseAll(waiting, err)
+		if closed {
 			j.done <- err
 			return
 		}

@@ -116,7 +116,8 @@ func (m *Message) restore(entries []byte) error {
 			m.append(read(&r, msgp.ReadBytesZC), ordinal)
 		}
 	}
-	if m.saved = len(m.pieces); r.err == nil && m.saved == 0 {
+	m.saved = len(m.pieces)
+	if r.err == nil && m.saved == 0 {
 		return errors.New("the message has no pieces")
 	}
 	_, err := event.MessagePackSize(m.packed)

@@ -90,7 +90,8 @@ func (t *Table) expire(all bool) (due []*Message, holds []func(error)) {
 	if t.held > MaxHeld/2 {
 		t.env.Log().Warn("too many messages are unfinished, so the oldest time out early", "messages", len(t.open), "bytes", t.held)
 		for _, m := range slices.SortedFunc(maps.Values(t.open), func(a, b *Message) int { return a.heard.Compare(b.heard) }) {
-			if take(m); t.held < MaxHeld/8*3 {
+			take(m)
+			if t.held < MaxHeld/8*3 {
 				break
 			}
 		}
@@ -105,7 +106,8 @@ func emit(out plugin.Emitter, messages []*Message, holds []func(error), add func
 	ack := plugin.Ack{Source: plugin.Unrepeatable, Done: func(err error) { releaseAll(holds, err) }}
 	out.Stream().Emit(ack, func(b *event.Batch, pass func()) {
 		for _, m := range messages {
-			if add(b, m); len(b.Events) == perBatch {
+			add(b, m)
+			if len(b.Events) == perBatch {
 				pass()
 			}
 		}

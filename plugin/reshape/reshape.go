@@ -57,7 +57,8 @@ func New(env plugin.Env, c Config, d Dialect) (*Reshaper, error) {
 			x.hasTag = s.tag.varies()
 		}
 	}
-	if s.fields = b.sections(c.Records); b.templates > 0 {
+	s.fields = b.sections(c.Records)
+	if b.templates > 0 {
 		s.expander = b.expander
 	}
 	return s, errors.Join(b.errs...)
@@ -135,7 +136,8 @@ func (s *Reshaper) renewTime(e *event.Event, r event.Record) error {
 	if !ok {
 		return fmt.Errorf("renew_time_key: the %s in %q is no time in seconds", v.Kind(), s.config.RenewTimeKey)
 	}
-	if e.Time = t; s.reformer {
+	e.Time = t
+	if s.reformer {
 		e.Time.Nsec = 0
 	}
 	return nil

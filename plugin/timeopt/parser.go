@@ -167,7 +167,8 @@ func decimalSeconds(a *event.Arena, text []byte) (event.Time, error) {
 			fraction = nil
 		}
 		if i < len(fraction) {
-			if digit = fraction[i] - '0'; digit > 9 {
+			digit = fraction[i] - '0'
+			if digit > 9 {
 				break
 			}
 		}

@@ -45,7 +45,8 @@ func unquote(pattern string) string {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(pattern, `\`)
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String()
 		}
 		if !strings.HasPrefix(after, "Q") {
@@ -128,7 +129,8 @@ func (p *javaParser) repeats(node *Node) *Node {
 		least := p.count(start)
 		most := least
 		if p.eat(",") {
-			if most = Unbounded; !p.sees("}") {
+			most = Unbounded
+			if !p.sees("}") {
 				most = p.count(start)
 			}
 		}
@@ -139,7 +141,8 @@ func (p *javaParser) repeats(node *Node) *Node {
 	default:
 		return node
 	}
-	if p.skipComments(); p.eat("+") {
+	p.skipComments()
+	if p.eat("+") {
 		return wrap(OpAtomic, node)
 	}
 	node.Lazy = p.eat("?")
@@ -158,7 +161,8 @@ func (p *javaParser) group(start int) *Node {
 	outer := p.flags
 	body := func() *Node {
 		node := alternate(p.split(p.sequence))
-		if p.flags = outer; !p.eat(")") {
+		p.flags = outer
+		if !p.eat(")") {
 			p.fail(start, "this group is never closed")
 		}
 		return node
@@ -176,7 +180,8 @@ func (p *javaParser) group(start int) *Node {
 		negated := p.next() == '!'
 		return look(OpBehind, negated, p.fixedForms(start, body())...)
 	case p.eat("<"):
-		if name = p.name(start); slices.Contains(p.tree.Names, name) {
+		name = p.name(start)
+		if slices.Contains(p.tree.Names, name) {
 			p.fail(start, "an earlier group is named %s too", name)
 		}
 	case p.options(start):
@@ -226,7 +231,8 @@ func (p *javaParser) fixedForms(start int, n *Node) (forms []*Node) {
 		return []*Node{n}
 	}
 	add := func(form ...*Node) {
-		if forms = append(forms, form...); len(forms) > most {
+		forms = append(forms, form...)
+		if len(forms) > most {
 			p.fail(start, "a look-behind may have at most %d forms of fixed length", most)
 		}
 	}

@@ -58,9 +58,11 @@ func (p *javaParser) classMember(start int) Set {
 	}
 	lo := p.classChar()
 	hi := lo
-	if p.skipComments(); !p.sees("-]") && !p.sees("-[") && p.eat("-") {
+	p.skipComments()
+	if !p.sees("-]") && !p.sees("-[") && p.eat("-") {
 		p.skipComments()
-		if hi = p.classChar(); hi < lo {
+		hi = p.classChar()
+		if hi < lo {
 			p.fail(at, "this range runs backwards")
 		}
 	}
@@ -168,7 +170,8 @@ func (p *javaParser) property(start int) Set {
 	name := string(p.next())
 	if name == "{" {
 		var closed bool
-		if name, _, closed = strings.Cut(p.rest(), "}"); !closed {
+		name, _, closed = strings.Cut(p.rest(), "}")
+		if !closed {
 			p.fail(start, "this property lacks its closing }")
 		}
 		p.pos += len(name) + 1

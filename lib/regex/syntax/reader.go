@@ -84,7 +84,8 @@ func (p *reader) next() rune {
 
 // descend counts a level of nesting. Callers restore p.depth.
 func (p *reader) descend() {
-	if p.depth++; p.depth > MaxDepth {
+	p.depth++
+	if p.depth > MaxDepth {
 		p.fail(p.pos, "the pattern is nested more than %d deep", MaxDepth)
 	}
 }

@@ -65,7 +65,8 @@ func (p *rubyParser) skipComments() {
 		switch {
 		case p.eat("(?#"):
 			for !p.eat(")") {
-				if p.eat(`\`); p.done() {
+				p.eat(`\`)
+				if p.done() {
 					p.fail(start, "this comment is never closed")
 				}
 				p.next()
@@ -180,7 +181,8 @@ func (p *rubyParser) bounds() (least, most int, ok bool) {
 		return n
 	}
 	least = count(0)
-	if most = least; p.eat(",") {
+	most = least
+	if p.eat(",") {
 		most = count(Unbounded)
 	}
 	if ok && p.eat("}") {

@@ -179,7 +179,8 @@ func (p *rubyParser) codePoints(start int) []rune {
 	}
 	var points []rune
 	for {
-		if p.eatAny(" \t", len(p.pattern)); len(points) > 0 && p.eat("}") {
+		p.eatAny(" \t", len(p.pattern))
+		if len(points) > 0 && p.eat("}") {
 			return points
 		}
 		points = append(points, point(1, len(p.pattern)))

@@ -20,7 +20,8 @@ type rule struct {
 }
 
 func (f *filter) takeLine(s *step) error {
-	if f.add(s, 0); s.message.Pieces() >= *f.Lines {
+	f.add(s, 0)
+	if s.message.Pieces() >= *f.Lines {
 		f.finish(s)
 	}
 	return nil
@@ -63,7 +64,8 @@ func (f *filter) takeByPattern(s *step, p *patterns) error {
 		f.out = append(f.out, *s.event)
 		return nil
 	}
-	if f.add(s, 0); last {
+	f.add(s, 0)
+	if last {
 		f.finish(s)
 	}
 	return nil
@@ -96,7 +98,8 @@ func (f *filter) takePartial(s *step) error {
 		}
 	}
 	f.add(s, 0)
-	if s.message.Size += size; !isText(r, *f.PartialKey, *f.PartialValue) {
+	s.message.Size += size
+	if !isText(r, *f.PartialKey, *f.PartialValue) {
 		f.finish(s)
 	}
 	return nil
@@ -128,7 +131,8 @@ func (f *filter) dockerRule() rule {
 	r := rule{needs: &id, identity: &id, take: func(s *step) error {
 		record := s.event.Record()
 		place, _ := record.Get(ordinal)
-		if f.add(s, place.ToInt(s.event.Arena()).Int()); isText(record, last, "true") {
+		f.add(s, place.ToInt(s.event.Arena()).Int())
+		if isText(record, last, "true") {
 			f.finish(s)
 		}
 		return nil

@@ -130,7 +130,8 @@ func (m *modifier) setField(f field) {
 		m.fields[i] = f
 		return
 	}
-	if m.fields = append(m.fields, f); m.WhitelistKeys != nil {
+	m.fields = append(m.fields, f)
+	if m.WhitelistKeys != nil {
 		m.WhitelistKeys = append(m.WhitelistKeys, f.key)
 	}
 }
@@ -153,7 +154,8 @@ func (m *modifier) modify(e *event.Event) (event.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r = m.remove(a, r); m.WhitelistKeys != nil {
+	r = m.remove(a, r)
+	if m.WhitelistKeys != nil {
 		all := r
 		r = a.Record(len(m.WhitelistKeys))
 		for _, key := range m.WhitelistKeys {

@@ -46,7 +46,8 @@ func (o output) Output(f plugin.Flow, b *event.Batch) {
 	reformed := b.Arena.Events(len(b.Events))
 	for i := range b.Events {
 		e := &b.Events[i]
-		if o.Apply(e); e.Err() == nil {
+		o.Apply(e)
+		if e.Err() == nil {
 			reformed = append(reformed, *e)
 		}
 	}

@@ -96,7 +96,8 @@ func (o *output) appendTag(dst []byte, r *Rule, old string, value []byte, caps [
 
 func part(tag string, index int) string {
 	for part := range strings.SplitSeq(tag, ".") {
-		if index--; index < 0 {
+		index--
+		if index < 0 {
 			return part
 		}
 	}

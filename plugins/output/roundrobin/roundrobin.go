@@ -62,7 +62,8 @@ func (o *output) next() plugin.Store {
 	richest := &o.stores[0]
 	for i := range o.stores {
 		s := &o.stores[i]
-		if s.credit += s.Weight; s.credit > richest.credit {
+		s.credit += s.Weight
+		if s.credit > richest.credit {
 			richest = s
 		}
 	}

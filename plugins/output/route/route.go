@@ -84,7 +84,8 @@ func (o *output) Output(f plugin.Flow, b *event.Batch) {
 	for _, to := range destinations {
 		events := b.Arena.Events(len(b.Events))[:len(b.Events)]
 		for i := range events {
-			if events[i] = b.Events[i]; len(destinations) > 1 {
+			events[i] = b.Events[i]
+			if len(destinations) > 1 {
 				events[i] = b.Events[i].Share()
 			}
 			events[i].Tag = to.Tag
@@ -111,7 +112,8 @@ func (o *output) follow(tag string) (hops []plugin.Hop) {
 	tag = o.apply(tag)
 	for i := range o.Routes {
 		if r := &o.Routes[i]; r.pattern.Matches(tag) {
-			if hops = append(hops, plugin.Hop{Label: r.Label, Tag: r.apply(tag)}); !r.Copy {
+			hops = append(hops, plugin.Hop{Label: r.Label, Tag: r.apply(tag)})
+			if !r.Copy {
 				break
 			}
 		}

@@ -60,7 +60,8 @@ func (p *strict) Parse(b *event.Batch, text []byte) error {
 		if len(r) < len(p.Keys) {
 			r = r.Add(b.Arena, p.Keys[len(r)], v)
 		}
-		if at = end; p.delimiterAt(text, at) {
+		at = end
+		if p.delimiterAt(text, at) {
 			continue
 		}
 		if at < len(text) && text[at] != '\n' && text[at] != '\r' {
@@ -104,7 +105,8 @@ func quoted(a *event.Arena, text []byte, start int) (v event.Value, end int) {
 		if n < 0 {
 			return event.Value{}, -1
 		}
-		if end += n + 1; end < len(text) && text[end] == '"' {
+		end += n + 1
+		if end < len(text) && text[end] == '"' {
 			continue
 		}
 		if column := text[start : end-1]; len(column) == n {
@@ -119,7 +121,8 @@ func undouble(a *event.Arena, column []byte) []byte {
 	plain := a.Alloc(len(column))[:0]
 	for {
 		before, after, found := bytes.Cut(column, []byte(`""`))
-		if plain = append(plain, before...); !found {
+		plain = append(plain, before...)
+		if !found {
 			return plain
 		}
 		plain, column = append(plain, '"'), after

@@ -17,7 +17,8 @@ type lenient struct {
 var quote = []byte(`"`)
 
 func (p *lenient) Parse(b *event.Batch, text []byte) error {
-	if text = parsing.Chomp(text); len(text) == 0 {
+	text = parsing.Chomp(text)
+	if len(text) == 0 {
 		return nil
 	}
 	r := b.Arena.Record(len(p.Keys) + 1)

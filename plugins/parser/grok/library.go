@@ -30,7 +30,8 @@ type library map[string]string
 
 func standardLibrary(series string) library {
 	l := library{}
-	if l.define(commonPatterns); series == "ecs-v1" {
+	l.define(commonPatterns)
+	if series == "ecs-v1" {
 		l.define(ecsPatterns)
 	} else {
 		l.define(legacyPatterns)
@@ -85,7 +86,8 @@ type reference struct {
 func (l library) expand(x *expansion, pattern string, within []string) error {
 	for {
 		before, ref, after, found := cutReference(pattern)
-		if x.regexp.WriteString(before); x.regexp.Len() > maxExpansion {
+		x.regexp.WriteString(before)
+		if x.regexp.Len() > maxExpansion {
 			return fmt.Errorf("written out, the pattern exceeds %d bytes", maxExpansion)
 		}
 		if !found {

@@ -39,7 +39,8 @@ func (p *parser) Parse(b *event.Batch, data []byte) error {
 			err = p.add(b, rest[:size])
 		}
 		if err != nil {
-			if size += strayValues(rest[size:]); size == len(data) {
+			size += strayValues(rest[size:])
+			if size == len(data) {
 				return err
 			}
 			b.AddUnparsed(rest[:size], err)

@@ -67,7 +67,8 @@ func (p *parser) first(b *event.Batch, parse func(plugin.Parser) error) error {
 			p.label(added, p.patterns[i].name)
 			return nil
 		}
-		if b.Events = b.Events[:before]; errors.Is(err, regex.ErrBudget) {
+		b.Events = b.Events[:before]
+		if errors.Is(err, regex.ErrBudget) {
 			failure = err
 		}
 	}

@@ -85,7 +85,8 @@ func (p *parser) match5424(b *event.Batch, text []byte) error {
 	if p.KeepTimeKey {
 		r = with(r, keyTime, stamp)
 	}
-	if r = search5424(r, text); r == nil {
+	r = search5424(r, text)
+	if r == nil {
 		return plugin.ErrNoMatch
 	}
 	b.Add(t, r)
@@ -151,7 +152,8 @@ func structuredDataEnd(text []byte) int {
 		if n < 0 {
 			return 0
 		}
-		if end += n + 1; text[end-2] != '\\' && endsExtraData(text, end) {
+		end += n + 1
+		if text[end-2] != '\\' && endsExtraData(text, end) {
 			return end
 		}
 	}
