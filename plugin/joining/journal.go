@@ -39,7 +39,8 @@ type journal struct {
 }
 
 const (
-	journalHeader = "runnel unfinished 1\n"
+	journalName   = "runnel unfinished "
+	journalHeader = journalName + "1\n"
 	frameHeader   = 4 + 4 + 8
 	// slack is how much of the file may be dead, beyond as much as is alive, before it is rewritten.
 	slack = 1 << 20
@@ -50,6 +51,9 @@ func openJournal(path string, log *slog.Logger) (*journal, map[uint64][]byte, er
 	content, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
+	}
+	if bytes.HasPrefix(content, []byte(journalName)) && !bytes.HasPrefix(content, []byte(journalHeader)) {
+		return nil, nil, fmt.Errorf("%s holds unfinished messages in the format of a later release: run that one, or remove the file", path)
 	}
 	j := &journal{path: path, log: log, wake: make(chan struct{}, 1), done: make(chan error), live: map[uint64][]byte{}}
 	if damaged := j.replay(content); damaged > 0 {
@@ -124,57 +128,77 @@ func (j *journal) close() error {
 	return <-j.done
 }
 
-// write saves, with one sync, all that came during the last.
-func (j *journal) write() {
-	var frames []byte
-	for range j.wake {
-		j.mu.Lock()
-		waiting, closed := j.waiting, j.closed
-		unused, rewrite := closed && len(j.live) == 0, j.file == nil || j.stale || j.overgrown(j.written)
-		frames, j.pending, j.waiting, j.stale = j.pending, frames[:0], nil, false
-		if rewrite {
-			frames = append(frames[:0], journalHeader...)
-			for serial, entries := range j.live {
-				frames = appendFrame(frames, serial, entries)
-			}
-		}
-		j.mu.Unlock()
+// A round is all that came during the last write.
+type round struct {
+	frames  []byte
+	rewrite bool // the frames are the whole file
+	waiting []func(error)
+	last    bool // the journal is closed
+	empty   bool // no message is alive
+}
 
-		var err error
-		if unused {
-			err = os.RemoveAll(j.path)
-		} else if err = j.save(frames, rewrite, closed || waiting != nil); err != nil {
+// write saves each round with one sync.
+func (j *journal) write() {
+	var spare []byte
+	for range j.wake {
+		r := j.nextRound(spare[:0])
+		err := j.save(r)
+		if err != nil {
+			j.log.Error("unfinished messages cannot be saved", "error", err)
 			err = fmt.Errorf("unfinished messages cannot be saved: %w", err)
-			j.log.Error("unfinished messages cannot be saved", "error", errors.Unwrap(err))
 		}
-		if err != nil || closed {
+		if err != nil || r.last {
 			j.closeFile()
 		}
-		releaseAll(waiting, err)
-		if closed {
+		releaseAll(r.waiting, err)
+		if r.last {
 			j.done <- err
 			return
 		}
-		if cap(frames) > slack {
-			frames = nil
+		spare = r.frames
+		if cap(spare) > slack {
+			spare = nil
 		}
 	}
 }
 
-func (j *journal) save(frames []byte, rewrite, sync bool) (err error) {
-	if rewrite {
-		j.closeFile()
-		if err = safefile.Replace(j.path, 0o600, safefile.From(bytes.NewReader(frames))); err == nil {
-			j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
+// nextRound takes what is pending, and leaves spare to collect more in.
+func (j *journal) nextRound(spare []byte) round {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	r := round{frames: j.pending, waiting: j.waiting, last: j.closed, empty: len(j.live) == 0}
+	r.rewrite = j.file == nil || j.stale || j.overgrown(j.written)
+	j.pending, j.waiting, j.stale = spare, nil, false
+	if r.rewrite {
+		r.frames = append(r.frames[:0], journalHeader...)
+		for serial, entries := range j.live {
+			r.frames = appendFrame(r.frames, serial, entries)
 		}
-		j.written = len(frames)
+	}
+	return r
+}
+
+func (j *journal) save(r round) (err error) {
+	switch {
+	case r.last && r.empty:
+		return os.RemoveAll(j.path)
+	case r.rewrite:
+		j.closeFile()
+		if err := safefile.Replace(j.path, 0o600, safefile.From(bytes.NewReader(r.frames))); err != nil {
+			return err
+		}
+		j.written = len(r.frames)
+		j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
 		return err
 	}
-	j.written += len(frames)
-	if _, err = j.file.Write(frames); err != nil || !sync {
+	j.written += len(r.frames)
+	if _, err := j.file.Write(r.frames); err != nil {
 		return err
 	}
-	return j.file.Sync()
+	if r.last || r.waiting != nil {
+		return j.file.Sync()
+	}
+	return nil
 }
 
 func (j *journal) closeFile() {

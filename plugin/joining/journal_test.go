@@ -48,6 +48,16 @@ func TestJournalStaysSmallAndSurvivesATornEnd(t *testing.T) {
 	}
 }
 
+func TestJournalOfALaterReleaseIsNotWrittenOver(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal")
+	if err := os.WriteFile(path, []byte("runnel unfinished 2\npieces"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := openJournal(path, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "later release") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestSenderIsRefusedWhenNothingCanBeSaved(t *testing.T) {
 	j, _, err := openJournal(filepath.Join(t.TempDir(), "absent", "journal"), slog.New(slog.DiscardHandler))
 	if err != nil {
