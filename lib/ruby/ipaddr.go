@@ -19,12 +19,22 @@ func (m *machine) toIPAddr(v Value) Value {
 	addr, err := netip.ParseAddr(strings.Trim(address, "[]"))
 	bits := addr.BitLen()
 	if err == nil && masked {
-		bits, err = strconv.Atoi(length)
+		bits, err = prefixLength(length)
 	}
 	if err != nil {
 		m.raise(invalidAddrError, "invalid address: %s", v.bytes())
 	}
 	return m.newIPAddr(addr, bits)
+}
+
+// prefixLength reads what follows the slash: a number, or a mask such as 255.255.0.0.
+func prefixLength(text string) (int, error) {
+	if mask, err := netip.ParseAddr(text); err == nil {
+		if ones, size := net.IPMask(mask.AsSlice()).Size(); size > 0 {
+			return ones, nil
+		}
+	}
+	return strconv.Atoi(text)
 }
 
 func (m *machine) newIPAddr(addr netip.Addr, bits int) Value {

@@ -42,8 +42,9 @@ func (m *machine) toJSON(v Value) Value {
 	return m.keep(m.export(v, 0).AppendJSON(m.arena.Scratch(), m.arena))
 }
 
+// parseJSON accepts quirks_mode, which has had no effect since Ruby 2.4.
 func parseJSON(c *call) Value {
-	symbolize := len(c.args) > 1 && c.option(c.options("symbolize_names"), "symbolize_names", null).truthy()
+	symbolize := len(c.args) > 1 && c.option(c.options("symbolize_names", "quirks_mode"), "symbolize_names", null).truthy()
 	c.use(len(c.text(0)) * decodedPerByte)
 	parsed, err := event.ParseJSON(c.arena, c.text(0))
 	c.check(jsonParserError, err)
