@@ -62,10 +62,10 @@ func advance(in *inst, text []byte, pos int, slots []int, choices bool) (*inst, 
 		}
 
 		switch in.op {
-		case opLoop:
-			pos = in.skipRounds(text, pos)
-			fallthrough
-		case opSplit:
+		case opSplit, opLoop:
+			if in.op == opLoop {
+				pos = in.skipRounds(text, pos)
+			}
 			switch in.ways.at(text, pos) {
 			case nextWay:
 				in = in.next

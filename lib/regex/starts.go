@@ -108,13 +108,18 @@ func longestLiteral(n *syntax.Node) (longest []*syntax.Node) {
 	var current []*syntax.Node
 	var walk func(n *syntax.Node)
 	walk = func(n *syntax.Node) {
-		if n.Op == syntax.OpConcat || n.Op == syntax.OpCapture || n.Op == syntax.OpAtomic {
+		_, single := n.Set.Single()
+		switch {
+		case n.Op == syntax.OpConcat || n.Op == syntax.OpCapture || n.Op == syntax.OpAtomic:
 			for _, sub := range n.Subs {
 				walk(sub)
 			}
-		} else if _, ok := n.Set.Single(); !ok || n.Op != syntax.OpChar {
+		case n.Op == syntax.OpChar && single:
+			current = append(current, n)
+		default:
 			current = nil
-		} else if current = append(current, n); len(current) > len(longest) {
+		}
+		if len(current) > len(longest) {
 			longest = current
 		}
 	}

@@ -109,25 +109,20 @@ func (m *machine) compareNumbers(a, b Value) (order int, ok bool) {
 
 // arithmetic applies + - * / or % to two numbers.
 func (m *machine) arithmetic(op byte, a, b Value) Value {
+	if !b.isNumber() {
+		m.raise(typeError, "%s can't be coerced into %s", describe(b), classOf(a).name)
+	}
+	a, b = seconds(a), seconds(b)
 	if a.isInt() && b.isInt() {
 		if n, ok := intArithmetic(op, a.plain.Int(), b.plain.Int()); ok {
 			return integer(n)
 		}
 	}
-	if !b.isNumber() {
-		m.raise(typeError, "%s can't be coerced into %s", describe(b), classOf(a).name)
-	}
-	a, b = seconds(a), seconds(b)
 	if a.kind() == kindFloat || b.kind() == kindFloat {
 		if op == '%' && m.toFloat(b) == 0 {
 			m.raise(zeroDivisionError, "divided by 0")
 		}
 		return float(floatArithmetic(op, m.toFloat(a), m.toFloat(b)))
-	}
-	if a.isInt() && b.isInt() {
-		if n, ok := intArithmetic(op, a.plain.Int(), b.plain.Int()); ok {
-			return integer(n)
-		}
 	}
 	exact := m.ratArithmetic(op, m.toRat(a), m.toRat(b))
 	if a.isInteger() && b.isInteger() {
@@ -255,7 +250,17 @@ func (how rounding) exact(r *big.Rat) *big.Int {
 	n := floorOf(r)
 	rest := new(big.Rat).Sub(r, new(big.Rat).SetInt(n))
 	half := rest.Cmp(big.NewRat(1, 2))
-	up := [...]bool{false, true, r.Sign() < 0, half > 0 || half == 0 && r.Sign() > 0, half > 0 || half == 0 && n.Bit(0) == 1}[how]
+	var up bool
+	switch how {
+	case roundUp:
+		up = true
+	case roundToZero:
+		up = r.Sign() < 0
+	case roundHalfUp:
+		up = half > 0 || half == 0 && r.Sign() > 0
+	case roundHalfEven:
+		up = half > 0 || half == 0 && n.Bit(0) == 1
+	}
 	if up && rest.Sign() != 0 {
 		n.Add(n, big.NewInt(1))
 	}

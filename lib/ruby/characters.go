@@ -7,9 +7,12 @@ import (
 
 // asciiPrefix returns how many bytes of s come before the first that is not ASCII.
 func asciiPrefix(s []byte) (n int) {
-	for ; n+8 <= len(s) && binary.LittleEndian.Uint64(s[n:])&0x8080808080808080 == 0; n += 8 {
+	const highBits = 0x8080808080808080
+	for n+8 <= len(s) && binary.LittleEndian.Uint64(s[n:])&highBits == 0 {
+		n += 8
 	}
-	for ; n < len(s) && s[n] < utf8.RuneSelf; n++ {
+	for n < len(s) && s[n] < utf8.RuneSelf {
+		n++
 	}
 	return n
 }

@@ -37,7 +37,10 @@ func (m *machine) pairs(hash Value) iter.Seq2[Value, Value] {
 		if m.mutating {
 			items = m.clone(items)
 		}
-		for i := 0; i < len(items) && yield(items[i], items[i+1]); i += 2 {
+		for i := 0; i < len(items); i += 2 {
+			if !yield(items[i], items[i+1]) {
+				return
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // MaxGuessed is the longest text that is read without a format, as in Ruby.
@@ -24,13 +25,16 @@ func guess(r *reading, text []byte) error {
 	g := guesser{original: text, size: len(text)}
 	for i, c := range text {
 		g.rest[i] = ' '
-		if isLetter(c) || isDigit(c) || c >= 0x80 || strings.IndexByte("-+',./:@[]", c) >= 0 {
+		if isLetter(c) || isDigit(c) || c >= utf8.RuneSelf || strings.IndexByte("-+',./:@[]", c) >= 0 {
 			g.rest[i] = c
 		}
 	}
 	g.take(r, shapeDayName)
 	g.take(r, shapeClock)
-	for s := firstDateShape; s <= lastDateShape && !g.take(r, s); s++ {
+	for s := firstDateShape; s <= lastDateShape; s++ {
+		if g.take(r, s) {
+			break
+		}
 	}
 	r.takeLoneNumber(g.rest[:g.size])
 	return nil

@@ -36,7 +36,9 @@ func (r *reading) readDateAndClock(text []byte, at int, loose bool) (end int, ok
 		if end+2 >= len(text) || !isDigit(text[end+1]) || !isDigit(text[end+2]) {
 			return end, false
 		}
-		if c := text[end]; c != separator && (separator != 'T' || c != 't' && (c != ' ' || !loose)) {
+		c := text[end]
+		standsForT := c == 't' || c == ' ' && loose
+		if c != separator && (separator != 'T' || !standsForT) {
 			return end, false
 		}
 		r.set(unitMonth+unit(i), int(text[end+1]-'0')*10+int(text[end+2]-'0'))

@@ -44,8 +44,9 @@ func NewParser(format string, location *time.Location) *Parser {
 		p.syntax = syntaxISO8601
 		return p
 	}
-	p.pattern, p.rules.earlier = compileGem(format)
-	if !p.rules.earlier {
+	if byGem, ok := compileGem(format); ok {
+		p.pattern, p.rules.earlier = byGem, true
+	} else {
 		p.pattern.compileRuby(format)
 	}
 	if location != nil && !strings.Contains(format, "%z") && !strings.Contains(format, "%Z") {

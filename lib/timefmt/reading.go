@@ -53,6 +53,9 @@ func (r *reading) has(u unit) bool { return r.given&(1<<u) != 0 }
 // maxYear keeps the calendar arithmetic clear of overflow.
 const maxYear = 30_000_000
 
+func isYear(year int) bool     { return -maxYear <= year && year <= maxYear }
+func isOffset(offset int) bool { return -day < offset && offset < day }
+
 var (
 	errNoTime     = errors.New("it holds no date or time")
 	errOutOfRange = errors.New("a number is out of range")
@@ -108,9 +111,9 @@ func (r *reading) wall() (int64, error) {
 		dayOfMonth = v[unitDay]
 	}
 	clock := v[unitHour]*hour + v[unitMinute]*minute + v[unitSecond]
-	if uint(v[unitYear]+maxYear) > 2*maxYear || uint(month-1) >= 12 || uint(dayOfMonth-1) >= 31 ||
-		v[unitHour] > 24 || v[unitMinute] > 59 || v[unitSecond] > 60 || clock > day ||
-		v[unitNanosecond] < 0 || uint(v[unitOffset]+day-1) >= 2*day-1 {
+	isDate := isYear(v[unitYear]) && 1 <= month && month <= 12 && 1 <= dayOfMonth && dayOfMonth <= 31
+	isClock := v[unitHour] <= 24 && v[unitMinute] <= 59 && v[unitSecond] <= 60 && clock <= day && v[unitNanosecond] >= 0
+	if !isDate || !isClock || !isOffset(v[unitOffset]) {
 		return 0, errOutOfRange
 	}
 	if !r.has(unitYearDay) {
@@ -177,7 +180,7 @@ func (r *reading) sinceEpoch() (int64, error) {
 	if seconds < 0 || r.has(unitEpochMillis) {
 		r.fractionEnd = 0
 	}
-	if seconds < -maxSeconds || seconds > maxSeconds || uint(r.values[unitOffset]+day-1) >= 2*day-1 {
+	if seconds < -maxSeconds || seconds > maxSeconds || !isOffset(r.values[unitOffset]) {
 		return 0, errOutOfRange
 	}
 	r.values[unitNanosecond] = floorMod(nsec, 1e9)
@@ -191,7 +194,7 @@ func (r *reading) simplify(rules *rules) error {
 		if r.has(u) && r.has(unitCentury) {
 			v[u] += 100 * min(v[unitCentury], maxYear)
 		}
-		if uint(v[u]+maxYear) > 2*maxYear {
+		if !isYear(v[u]) {
 			return errOutOfRange
 		}
 	}

@@ -70,7 +70,8 @@ func (x *lenientExpander) expand(e *event.Event) ([]event.Value, event.Record, e
 		v, err := run.Value(expression)
 		if err != nil && i == 0 && x.hasTag {
 			return nil, nil, fmt.Errorf("tag: %w", err)
-		} else if err != nil {
+		}
+		if err != nil {
 			x.log.Warn("an expression failed, so its field is nil", "error", err)
 		}
 		values = append(values, v)

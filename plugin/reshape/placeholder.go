@@ -3,6 +3,7 @@ package reshape
 import (
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/runnel-log/runnel/event"
@@ -24,14 +25,17 @@ type piece func(e *event.Event) event.Value
 
 func fixed(v event.Value) piece { return func(*event.Event) event.Value { return v } }
 
+var placeholders = sync.OnceValue(func() *regex.Regexp { return regex.MustCompile(`\$\{[^}]+\}|__[A-Z_]+__`, 0) })
+
 func (x *plainExpander) add(field, template string, typed bool) (*event.Value, error) {
-	placeholder := regex.MustCompile(`\$\{[^}]+\}|__[A-Z_]+__`, 0)
 	var pieces []piece
 	rest, found := template, make([]int, 2)
 	for {
-		if ok, err := placeholder.Find([]byte(rest), 0, found); err != nil {
+		ok, err := placeholders().Find([]byte(rest), 0, found)
+		if err != nil {
 			return nil, err
-		} else if !ok {
+		}
+		if !ok {
 			break
 		}
 		if found[0] > 0 {

@@ -106,14 +106,13 @@ func (p *Parser) Parse(a *event.Arena, v event.Value) (event.Time, error) {
 
 func (p *Parser) parseMixed(a *event.Arena, v event.Value) (event.Time, error) {
 	for _, choice := range p.choices {
-		if choice.text != nil {
-			if v.Kind() != event.KindString {
-				continue
-			}
+		isText := choice.text != nil
+		switch {
+		case isText && v.Kind() == event.KindString:
 			if t, ok := choice.TryText(a, v.Bytes()); ok {
 				return t, nil
 			}
-		} else if isNumber(v) || isDecimal(v.Bytes()) {
+		case !isText && (isNumber(v) || isDecimal(v.Bytes())):
 			if t, err := choice.Parse(a, v); err == nil {
 				return t, nil
 			}
@@ -161,18 +160,15 @@ func decimalSeconds(a *event.Arena, text []byte) (event.Time, error) {
 	if err != nil {
 		return t, err
 	}
-	for i := range 9 {
-		digit := byte(0)
-		if i < len(fraction) && fraction[i] == '.' {
-			fraction = nil
+	nanoseconds := []byte("000000000")
+	for i := 0; i < min(len(fraction), len(nanoseconds)) && fraction[i] != '.'; i++ {
+		nanoseconds[i] = fraction[i]
+	}
+	for _, c := range nanoseconds {
+		if c < '0' || c > '9' {
+			break
 		}
-		if i < len(fraction) {
-			digit = fraction[i] - '0'
-			if digit > 9 {
-				break
-			}
-		}
-		t.Nsec = t.Nsec*10 + int32(digit)
+		t.Nsec = t.Nsec*10 + int32(c-'0')
 	}
 	return t, nil
 }

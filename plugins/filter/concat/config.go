@@ -106,8 +106,10 @@ func (f *filter) usePatterns() error {
 		if literal == nil {
 			return nil
 		}
-		letters := []rune(*literal)
-		source := string(letters[min(1, len(letters)):max(len(letters)-1, min(1, len(letters)))])
+		var source string
+		if letters := []rune(*literal); len(letters) > 2 {
+			source = string(letters[1 : len(letters)-1])
+		}
 		if !strings.HasPrefix(*literal, "/") || !strings.HasSuffix(*literal, "/") {
 			f.env.Warn(param, "is read as /%s/: its first and last characters are taken for slashes, and flags go inside, as in /(?i)a/", source)
 		}

@@ -76,26 +76,33 @@ func isText(r event.Record, key event.Key, text string) bool {
 	return v.Kind() == event.KindString && string(v.Bytes()) == text
 }
 
+// recordSize is what a record counts for towards buffer_limit_size.
+func recordSize(e *event.Event) (size int) {
+	for _, field := range e.Record() {
+		size += len(field.Key.Bytes()) + len(field.Value.Text(e.Arena()))
+	}
+	return size
+}
+
 func (f *filter) takePartial(s *step) error {
 	r, size := s.event.Record(), 0
 	if f.Overflow != "ignore" {
-		for _, field := range r {
-			size += len(field.Key.Bytes()) + len(field.Value.Text(s.event.Arena()))
-		}
-		if s.message != nil && int64(s.message.Size+size) > int64(f.LimitSize) {
-			if f.Overflow == "drop" {
-				f.discard(s)
-			} else {
-				f.finish(s)
-			}
-			if f.Overflow != "new" {
-				f.env.CountDropped(1)
-				return nil
-			}
-		}
-		if int64(size) > int64(f.LimitSize) && f.Overflow != "new" {
-			return fmt.Errorf("the record has %d bytes, more than buffer_limit_size", size)
-		}
+		size = recordSize(s.event)
+	}
+	overflows := f.Overflow != "ignore" && s.message != nil && int64(s.message.Size+size) > int64(f.LimitSize)
+	switch {
+	case overflows && f.Overflow == "new":
+		f.finish(s)
+	case overflows && f.Overflow == "truncate":
+		f.finish(s)
+		f.env.CountDropped(1)
+		return nil
+	case overflows && f.Overflow == "drop":
+		f.discard(s)
+		f.env.CountDropped(1)
+		return nil
+	case int64(size) > int64(f.LimitSize) && f.Overflow != "new":
+		return fmt.Errorf("the record has %d bytes, more than buffer_limit_size", size)
 	}
 	f.add(s, 0)
 	s.message.Size += size

@@ -29,7 +29,8 @@ func (o *output) Hops(tag string) (hops []plugin.Hop) {
 				shape.WriteString("**")
 			}
 		}
-		if hop := (plugin.Hop{Label: r.Label, Tag: shape.String()}); hop != (plugin.Hop{Tag: tag}) || strings.Contains(tag, "*") { // else it is dropped
+		hop := plugin.Hop{Label: r.Label, Tag: shape.String()}
+		if dropped := hop == (plugin.Hop{Tag: tag}) && !strings.Contains(tag, "*"); !dropped {
 			hops = append(hops, hop)
 		}
 	}

@@ -109,10 +109,11 @@ func quoted(a *event.Arena, text []byte, start int) (v event.Value, end int) {
 		if end < len(text) && text[end] == '"' {
 			continue
 		}
-		if column := text[start : end-1]; len(column) == n {
-			return event.Bytes(column), end
+		column := text[start : end-1]
+		if len(column) > n { // some quotes were passed
+			column = undouble(a, column)
 		}
-		return event.Bytes(undouble(a, text[start:end-1])), end
+		return event.Bytes(column), end
 	}
 }
 

@@ -63,7 +63,8 @@ func (p *parser) first(b *event.Batch, parse func(plugin.Parser) error) error {
 	before, failure := len(b.Events), plugin.ErrNoMatch
 	for i := range p.patterns {
 		err := parse(p.patterns[i].Parser)
-		if added := b.Events[before:]; err == nil && len(added) > 0 && added[0].Err() == nil && added[0].Time != event.NoTime {
+		added := b.Events[before:]
+		if err == nil && len(added) > 0 && added[0].Err() == nil && added[0].Time != event.NoTime {
 			p.label(added, p.patterns[i].name)
 			return nil
 		}
