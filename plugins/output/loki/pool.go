@@ -20,7 +20,7 @@ func newPushPool(threads int, wantLabels bool) *pushPool {
 	return pool
 }
 
-func newPush() *push { return &push{streams: map[string]int{}} }
+func newPush() *push { return &push{numbers: map[string]int{}} }
 
 func (pool *pushPool) take() *push {
 	if pool.labelled {
@@ -37,7 +37,7 @@ func (pool *pushPool) take() *push {
 func (pool *pushPool) giveBack(p *push) {
 	const mostKept = 4 << 20
 	if cap(p.body) > mostKept {
-		p.body, p.entries, p.places = nil, nil, nil
+		*p = push{threadLabel: p.threadLabel, numbers: map[string]int{}}
 	}
 	select {
 	case pool.idle <- p:

@@ -13,11 +13,19 @@ import (
 type push struct {
 	threadLabel string // as a member of a JSON object, if there is one
 
-	streams map[string]int // their numbers by their labels, in order of appearance
-	labels  []string
-	entries []entry
-	places  []place // by an entry's position in the chunk
+	numbers map[string]int // of the streams, by their labels
+	streams []stream       // in order of appearance
+	entries []entry        // in the chunk's order
+	grouped []entry        // the same, by stream
+	places  []place        // by an entry's position in the chunk
 	body    []byte
+}
+
+// A stream is the entries that have the same labels.
+type stream struct {
+	labels  string
+	count   int
+	entries []entry // a part of grouped
 }
 
 // An entry is all that is needed to place an event in the body.
@@ -39,23 +47,15 @@ func (p *push) build(c plugin.Chunk) ([]byte, error) {
 	if err := p.survey(c); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(p.entries, func(a, b entry) int {
-		switch {
-		case a.stream != b.stream:
-			return a.stream - b.stream
-		case a.time != b.time:
-			return cmp.Compare(a.time, b.time)
-		}
-		return a.position - b.position
-	})
+	p.group()
 	p.layOut(int(c.Size()))
 	return p.body, p.fill(c)
 }
 
 // survey lists the chunk's streams and entries.
 func (p *push) survey(c plugin.Chunk) error {
-	clear(p.streams)
-	p.labels, p.entries = p.labels[:0], slices.Grow(p.entries[:0], c.Len())
+	clear(p.numbers)
+	p.streams, p.entries = p.streams[:0], slices.Grow(p.entries[:0], c.Len())
 	for e, err := range c.Entries() {
 		if err != nil {
 			return err
@@ -64,34 +64,53 @@ func (p *push) survey(c plugin.Chunk) error {
 		if !bytes.HasSuffix(labels, []byte("}")) {
 			return plugin.Permanent(errForeignChunk)
 		}
-		stream, known := p.streams[string(labels)]
+		number, known := p.numbers[string(labels)]
 		if !known {
-			stream = len(p.labels)
-			p.labels = append(p.labels, string(labels))
-			p.streams[p.labels[stream]] = stream
+			number = len(p.streams)
+			p.streams = append(p.streams, stream{labels: string(labels)})
+			p.numbers[p.streams[number].labels] = number
 		}
-		p.entries = append(p.entries, entry{stream: stream, position: len(p.entries), size: len(value), time: nanoseconds(e.Time)})
+		p.streams[number].count++
+		p.entries = append(p.entries, entry{stream: number, position: len(p.entries), size: len(value), time: nanoseconds(e.Time)})
 	}
 	return nil
+}
+
+// group gives each stream its entries. They mostly came in order, which takes the sort one pass to see.
+func (p *push) group() {
+	p.grouped = slices.Grow(p.grouped[:0], len(p.entries))
+	start := 0
+	for i := range p.streams {
+		p.streams[i].entries = p.grouped[start:start]
+		start += p.streams[i].count
+	}
+	for _, e := range p.entries {
+		s := &p.streams[e.stream]
+		s.entries = append(s.entries, e)
+	}
+	for _, s := range p.streams {
+		slices.SortFunc(s.entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.time, b.time), a.position-b.position) })
+	}
 }
 
 // layOut writes all of the body but the entries, for which it leaves places.
 func (p *push) layOut(usualSize int) {
 	p.places = slices.Grow(p.places[:0], len(p.entries))[:len(p.entries)]
 	body := append(slices.Grow(p.body[:0], usualSize), `{"streams":[`...)
-	for i, e := range p.entries {
+	for i, s := range p.streams {
 		if i > 0 {
 			body = append(body, ',')
 		}
-		if i == 0 || p.entries[i-1].stream != e.stream {
-			body = p.appendLabels(append(body, `{"stream":`...), p.labels[e.stream])
-			body = append(body, `,"values":[`...)
+		body = p.appendLabels(append(body, `{"stream":`...), s.labels)
+		body = append(body, `,"values":[`...)
+		for j, e := range s.entries {
+			if j > 0 {
+				body = append(body, ',')
+			}
+			p.places[e.position] = place{len(body), len(body) + e.size}
+			body = slices.Grow(body, e.size)[:len(body)+e.size]
 		}
-		p.places[e.position] = place{len(body), len(body) + e.size}
-		body = slices.Grow(body, e.size)[:len(body)+e.size]
-		if i == len(p.entries)-1 || p.entries[i+1].stream != e.stream {
-			body = append(body, "]}"...)
-		}
+		body = append(body, "]}"...)
 	}
 	body = append(body, "]}"...)
 	p.body = body
