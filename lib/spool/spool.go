@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/runnel-log/runnel/lib/safefile"
 )
@@ -14,20 +15,23 @@ const MostInMemory = 8 << 20
 
 // A Spool lies in memory or in a file without a name, so that a crash leaves nothing behind.
 type Spool struct {
-	memory []byte
+	memory *bytes.Buffer
 	file   *os.File
 	size   int64
 }
+
+var idle = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Fill returns a spool of content, which is expected to have at most so many bytes.
 // A file goes into dir, or the system's temporary folder if that is empty.
 func Fill(dir string, expected int64, content safefile.Content) (*Spool, error) {
 	if expected <= MostInMemory {
-		var memory bytes.Buffer
-		if err := content(&memory); err != nil {
+		memory := idle.Get().(*bytes.Buffer)
+		memory.Reset()
+		if err := content(memory); err != nil {
 			return nil, err
 		}
-		return &Spool{memory: memory.Bytes(), size: int64(memory.Len())}, nil
+		return &Spool{memory: memory, size: int64(memory.Len())}, nil
 	}
 	file, err := os.CreateTemp(dir, "spool-")
 	if err != nil {
@@ -57,14 +61,15 @@ func (s *Spool) Size() int64 { return s.size }
 // Reader returns the bytes from their start.
 func (s *Spool) Reader() io.Reader {
 	if s.file == nil {
-		return bytes.NewReader(s.memory)
+		return bytes.NewReader(s.memory.Bytes())
 	}
 	return io.NewSectionReader(s.file, 0, s.size)
 }
 
-// Close frees the spool's room on disk.
+// Close frees the spool. It is called once, when no reader is in use.
 func (s *Spool) Close() error {
 	if s.file == nil {
+		idle.Put(s.memory)
 		return nil
 	}
 	return s.file.Close()
