@@ -150,9 +150,9 @@ func (in *inst) skipRun(text []byte, pos int) int {
 func (in *inst) holds(text []byte, pos int) bool {
 	switch in.assertion {
 	case syntax.WordEdge:
-		return in.class.endsAt(text, pos) != in.class.startsAt(text, pos)
+		return in.class.hasEdgeAt(text, pos)
 	case syntax.NotWordEdge:
-		return in.class.endsAt(text, pos) == in.class.startsAt(text, pos)
+		return !in.class.hasEdgeAt(text, pos)
 	case syntax.TextStart:
 		return pos == 0
 	case syntax.TextEnd:

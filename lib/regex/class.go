@@ -99,6 +99,14 @@ func (c *class) endsAt(text []byte, pos int) bool {
 	return pos > 0 && c.size(text, stepBack(text, pos, 1)) > 0
 }
 
+// hasEdgeAt reports whether just one of the characters around pos is a member.
+func (c *class) hasEdgeAt(text []byte, pos int) bool {
+	if 0 < pos && pos < len(text) && text[pos-1]|text[pos] < utf8.RuneSelf {
+		return c.members[text[pos-1]] != c.members[text[pos]]
+	}
+	return c.endsAt(text, pos) != c.startsAt(text, pos)
+}
+
 // skip returns the end of the run of members that starts at pos.
 func (c *class) skip(text []byte, pos int) int {
 	switch c.scan {

@@ -44,7 +44,7 @@ func (g *generator) pattern() (string, Flags) {
 // row returns a pattern in the style of log formats, which is what most of the program's shortcuts are for.
 func (g *generator) row() string {
 	var pattern strings.Builder
-	pattern.WriteString(g.pick("", "^"))
+	pattern.WriteString(g.pick("", "", "^", "^", `\b`))
 	for range 1 + g.IntN(4) {
 		run := g.pick(".", ".", `[\s\S]`, `\S`, `\w`, `\d`, "[a-c]", "[a-c1]", "[^ ]", `[^"-]`, "[a ]") + g.pick("*", "+", "*?", "+?", "{1,3}", "{,9}")
 		fmt.Fprintf(&pattern, g.pick("(%s)", "(%s)", "%s", "(%s)?"), run)

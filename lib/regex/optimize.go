@@ -94,13 +94,15 @@ func (in *inst) quickScan() scan {
 // addGate lets an opField do the work of the instruction that follows it, if that is to test one byte.
 func (in *inst) addGate(follower *inst, known tables) {
 	passes := anything()
-	switch c := &follower.class; {
+	isSeparator := follower.op == opField && follower.class.scan == scanTable && // such as \s+
+		follower.min == 1 && follower.max == unbounded && follower.next.op != opClose
+	switch {
 	case follower.op == opWord:
 		passes = in.word.bytesAt(0)
 	case follower.op == opAssert && follower.assertion == syntax.LineEnd:
 		passes, in.next = oneByte(endOfText).or(oneByte('\n')), follower.next
-	case follower.op == opField && c.scan == scanTable && follower.min == 1 && follower.max == unbounded && follower.next.op != opClose:
-		passes, in.next, in.gap = leadBytes(c.set), follower.next, true
+	case isSeparator:
+		passes, in.next, in.gap = leadBytes(follower.class.set), follower.next, true
 	}
 	in.gate = known.of(passes, byteSet{})
 }
@@ -115,7 +117,8 @@ func (in *inst) pastCaptures() *inst {
 // alwaysMatches reports whether in is seen to lead to a match wherever it is tried, as .*$ does.
 func (in *inst) alwaysMatches() bool {
 	in = in.pastCaptures()
-	if in.op != opSpan && in.op != opField || in.min > 0 {
+	mayTakeNothing := (in.op == opSpan || in.op == opField) && in.min == 0
+	if !mayTakeNothing {
 		return in.op == opMatch
 	}
 	next := in.next.pastCaptures()

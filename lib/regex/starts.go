@@ -18,7 +18,7 @@ type starts struct {
 	prefix, needle *sieve
 	// behind is how many bytes before the match's start prefix begins.
 	behind int
-	// run, if set, is what the pattern starts by repeating. Once it has failed at one character of a run, it would at all.
+	// run, if set, is a class such that once the pattern has failed at one character of a run, it would at the rest.
 	run *class
 }
 
@@ -76,13 +76,15 @@ func anchorOf(n *syntax.Node) anchor {
 	return anywhere
 }
 
-// leadingRun returns the set that n starts by repeating without limit, if there is one.
+// leadingRun returns the set that n starts by repeating without limit, or within whose runs its \b cannot hold, if there is one.
 func leadingRun(n *syntax.Node) syntax.Set {
 	switch {
 	case (n.Op == syntax.OpConcat || n.Op == syntax.OpCapture) && len(n.Subs) > 0:
 		return leadingRun(n.Subs[0])
 	case n.Op == syntax.OpRepeat && n.Max == syntax.Unbounded && n.Subs[0].Op == syntax.OpChar:
 		return n.Subs[0].Set
+	case n.Op == syntax.OpAssert && n.Assertion == syntax.WordEdge:
+		return n.Set.Intersect(syntax.Set{{Hi: utf8.RuneSelf - 1}})
 	}
 	return nil
 }
