@@ -156,8 +156,10 @@ func (f *filter) combine(e *event.Event, fields event.Record, removeKey bool) ev
 	if f.KeyPrefix != "" {
 		for i := range fields {
 			name := fields[i].Key.Bytes()
-			prefixed := append(a.Alloc(len(f.KeyPrefix) + len(name))[:0], f.KeyPrefix...)
-			fields[i].Key = event.KeyOf(append(prefixed, name...))
+			prefixed := a.Alloc(len(f.KeyPrefix) + len(name))
+			copy(prefixed, f.KeyPrefix)
+			copy(prefixed[len(f.KeyPrefix):], name)
+			fields[i].Key = event.KeyOf(prefixed)
 		}
 	}
 	if f.HashValueField != nil {
