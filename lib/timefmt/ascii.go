@@ -1,7 +1,5 @@
 package timefmt
 
-import "encoding/binary"
-
 func isDigit(c byte) bool    { return c-'0' < 10 }
 func isLetter(c byte) bool   { return c|0x20-'a' < 26 }
 func isSpace(c byte) bool    { return c == ' ' || c-'\t' <= '\r'-'\t' }
@@ -80,11 +78,6 @@ var nanosecondsPerDigit = [...]int{1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1
 // readFraction reads at most nine digits from text[at:] as a fraction of a second.
 func readFraction(text []byte, at int) (nsec, end int) {
 	digits := text[at:min(at+nanoDigits, len(text))]
-	if len(digits) == nanoDigits && isDigit(digits[8]) && isDigit(digits[3]) { // the fourth would be a sign after milliseconds
-		if n, ok := readEightDigits(binary.LittleEndian.Uint64(digits)); ok {
-			return n*10 + int(digits[8]-'0'), at + nanoDigits
-		}
-	}
 	for i, c := range digits {
 		if !isDigit(c) {
 			return nsec * nanosecondsPerDigit[i], at + i
@@ -92,13 +85,4 @@ func readFraction(text []byte, at int) (nsec, end int) {
 		nsec = nsec*10 + int(c-'0')
 	}
 	return nsec * nanosecondsPerDigit[len(digits)], at + len(digits)
-}
-
-// readEightDigits is the reverse of eightDigits: it joins neighbouring pieces three times.
-func readEightDigits(text uint64) (n int, ok bool) {
-	const zeros, sixes, highHalves = 0x30303030_30303030, 0x06060606_06060606, 0xf0f0f0f0_f0f0f0f0
-	ones := text ^ zeros
-	twos := (ones*10 + ones>>8) & 0x00ff_00ff_00ff_00ff
-	fours := (twos*100 + twos>>16) & 0x0000ffff_0000ffff
-	return int(uint32(fours*1e4 + fours>>32)), (ones|(ones+sixes))&highHalves == 0
 }
