@@ -59,6 +59,9 @@ func memberAccess(n *callNode, s *site, receiver code, key event.Key) code {
 			return Value{plain: v}
 		}
 		m.at = n.at
+		if self.isNil() { // often rescued, and a panic costs less from here
+			m.noMethod(n.name, self)
+		}
 		return m.newCall(self, nil, nil).dispatchWith(s, m.wrap(key.Value()))
 	}
 }
