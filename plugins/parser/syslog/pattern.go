@@ -16,7 +16,7 @@ func (p *parser) match3164(b *event.Batch, text []byte) error {
 		if !ok {
 			return plugin.ErrNoMatch
 		}
-		r, text = r.Add(b.Arena, keyPriority, event.Int(priority)), rest
+		r, text = withValue(r, keyPriority, event.Int(priority)), rest
 	}
 	stamp, text, ok := p.stamp3164.cut(b.Arena, text)
 	if !ok {
@@ -72,7 +72,7 @@ func (p *parser) match5424(b *event.Batch, text []byte) error {
 		if !ok || version == 0 || version > 3 || version == len(rest) || !isSpace(rest[version]) {
 			return plugin.ErrNoMatch
 		}
-		r, text = r.Add(b.Arena, keyPriority, event.Int(priority)), rest[version+1:]
+		r, text = withValue(r, keyPriority, event.Int(priority)), rest[version+1:]
 	}
 	stamp, text, ok := p.stamp5424.cut(b.Arena, text)
 	if !ok {

@@ -105,10 +105,14 @@ func (p *parser) time5424(a *event.Arena, text []byte) (event.Time, error) {
 	return p.stamp5424.ParseText(a, text) // for its error, which names the format that the user knows
 }
 
-// with is [event.Record.Add] for text, in a record that has room. Unlike that, it is small enough to be inlined.
 func with(r event.Record, key event.Key, text []byte) event.Record {
+	return withValue(r, key, event.Bytes(text))
+}
+
+// withValue is [event.Record.Add] for a record that has room. Unlike that, it is small enough to be inlined.
+func withValue(r event.Record, key event.Key, v event.Value) event.Record {
 	r = r[:len(r)+1]
 	last := &r[len(r)-1]
-	last.Key, last.Value = key, event.Bytes(text)
+	last.Key, last.Value = key, v
 	return r
 }

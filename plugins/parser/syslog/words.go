@@ -22,7 +22,7 @@ func (p *parser) split3164(b *event.Batch, text []byte) error {
 	if !ok {
 		return plugin.ErrNoMatch
 	}
-	r := p.withPriority(b.Arena, with(b.Arena.Record(mostFields), keyHost, host), priority)
+	r := p.withPriority(with(b.Arena.Record(mostFields), keyHost, host), priority)
 	if tag, rest, ok := cutWord(text); ok {
 		if tag, colon := bytes.CutSuffix(tag, []byte(":")); colon || p.ColonlessIdent {
 			r, text = withTag(r, tag), rest
@@ -90,7 +90,7 @@ func (p *parser) split5424(b *event.Batch, text []byte) error {
 	} else if i := bytes.Index(text, []byte("] ")); i >= 0 {
 		end = i + 1
 	}
-	r = with(p.withPriority(b.Arena, r, priority), keyExtra, withoutBackslashes(b.Arena, text[:end]))
+	r = with(p.withPriority(r, priority), keyExtra, withoutBackslashes(b.Arena, text[:end]))
 	if end < len(text) {
 		r = with(r, keyMessage, parsing.Chomp(text[end+1:]))
 	}
@@ -130,11 +130,11 @@ func (p *parser) cutAnyPriority(a *event.Arena, text []byte) (priority event.Val
 	return event.Bytes(text[1:end]).ToInt(a), text[end+1:], nil
 }
 
-func (p *parser) withPriority(a *event.Arena, r event.Record, priority event.Value) event.Record {
+func (p *parser) withPriority(r event.Record, priority event.Value) event.Record {
 	if !p.WithPriority {
 		return r
 	}
-	return r.Add(a, keyPriority, priority)
+	return withValue(r, keyPriority, priority)
 }
 
 func (p *parser) addWithTime(b *event.Batch, t event.Time, r event.Record, stamp []byte) {
