@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -85,6 +86,9 @@ func (l *Load) Encode(events []event.Event, viaError bool) (failed int) {
 	var flags uint8
 	if viaError {
 		flags = flagViaError
+	}
+	if b := l.encoder.Bytes; cap(b)-len(b) < len(b)/4 {
+		l.encoder.Bytes = slices.Grow(b, len(b)) // append's smaller steps would leave several times the garbage
 	}
 	for len(events) > 0 {
 		done, err := l.encodeUntilFailure(events, flags)

@@ -24,15 +24,17 @@ type mark struct {
 const (
 	smallestPieceBits = 10
 	largestPieceBits  = 18
+	// A larger event gets a piece to itself. Up to this size that is reused too, as one request of OTLP is one event.
+	largestPooledBits = 20
 )
 
-var pieces [largestPieceBits + 1]sync.Pool
+var pieces [largestPooledBits + 1]sync.Pool
 
 // newPiece returns a piece of at least the size needed, and if it can the size wanted.
 func newPiece(needed, wanted int) *piece {
 	size := max(needed, min(wanted, 1<<largestPieceBits), 1<<smallestPieceBits)
 	class := bits.Len(uint(size - 1))
-	if class > largestPieceBits {
+	if class > largestPooledBits {
 		return &piece{block: make([]byte, size)}
 	}
 	if p, ok := pieces[class].Get().(*piece); ok {
@@ -42,7 +44,7 @@ func newPiece(needed, wanted int) *piece {
 }
 
 func (p *piece) free() {
-	if class := bits.Len(uint(len(p.block) - 1)); class <= largestPieceBits {
+	if class := bits.Len(uint(len(p.block) - 1)); class <= largestPooledBits {
 		*p = piece{block: p.block}
 		pieces[class].Put(p)
 	}

@@ -58,7 +58,7 @@ type openBuffer struct {
 
 // New returns an engine that has not been started.
 func New(log *logging.Log, pool *buffer.Pool) *Engine {
-	e := &Engine{log: log, own: log.Logger("", nil), pool: pool, homes: map[string]*home{}, helpers: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	e := &Engine{log: log, own: log.Logger("", nil), pool: pool, homes: map[string]*home{}, helpers: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	e.hostname, _ = os.Hostname()
 	e.buffers.Store(new([]*openBuffer))
 	return e

@@ -173,9 +173,8 @@ func (c *Conn) Take(n int) Buffer {
 	taken.Bytes = c.pending()[:n:n]
 	c.input, c.start = c.NewBuffer(), 0
 	if len(rest) > 0 {
-		size := max(len(rest), readSize())
-		c.account.overdraw(size)
-		c.input.resize(size)
+		c.account.overdraw(len(rest))
+		c.input.resize(len(rest)) // no more for now, as the next read may be long in coming
 		c.input.Bytes = append(c.input.Bytes, rest...)
 	}
 	return taken
