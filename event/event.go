@@ -36,6 +36,9 @@ func (e *Event) Record() Record {
 	return e.record
 }
 
+// decode stays a call, so that Record is small enough to be inlined.
+//
+//go:noinline
 func (e *Event) decode() {
 	d := packDecoder{arena: e.arena, data: e.packed}
 	e.record, e.state = d.record(), owned

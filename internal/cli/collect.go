@@ -122,7 +122,7 @@ func (c *collector) run(cfg *engine.Config) error {
 		defer stop()
 	}
 	c.engine.EmitLog()
-	debug.FreeOSMemory() // loading leaves garbage, and a steady pipeline may never cause a collection
+	releaseStartupMemory()
 	worker := c.log.Logger("#0 ", nil)
 	worker.Info(c.title+" is now running", "worker", 0)
 	tellParent()
