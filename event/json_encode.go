@@ -2,7 +2,6 @@ package event
 
 import (
 	"math"
-	"unicode/utf8"
 )
 
 // AppendJSON appends v in Fluentd's spelling. Nothing fails: invalid UTF-8
@@ -61,29 +60,4 @@ func (r Record) AppendJSON(dst []byte, a *Arena) []byte {
 	}
 	dst[len(dst)-1] = '}'
 	return dst
-}
-
-// AppendJSONString appends s in quotes, escaped as JSON requires and no further.
-func AppendJSONString(dst, s []byte) []byte {
-	dst = append(dst, '"')
-	for {
-		var n int
-		if dst, n = appendSafePrefix(dst, s); n == len(s) {
-			return append(dst, '"')
-		}
-		dst, s = appendEscape(dst, s[n]), s[n+1:]
-	}
-}
-
-var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
-
-func appendEscape(dst []byte, c byte) []byte {
-	const hex = "0123456789abcdef"
-	switch {
-	case shortEscapes[c] != 0:
-		return append(dst, '\\', shortEscapes[c])
-	case c >= utf8.RuneSelf:
-		return utf8.AppendRune(dst, utf8.RuneError)
-	}
-	return append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
 }

@@ -186,7 +186,9 @@ func TestRememberedNamesNeverChangeAResult(t *testing.T) {
 }
 
 func FuzzJSON(f *testing.F) {
-	for _, seed := range []string{`{"a":[1,2.50,"x\u00e9\n"],"b":{"c":null,"c":1e3}}`, `[{"a":{"b":[0.5,-0,true]}}]`, `"\ud83d\ude80"`} {
+	for _, seed := range []string{`{"a":[1,2.50,"x\u00e9\n"],"b":{"c":null,"c":1e3}}`, `[{"a":{"b":[0.5,-0,true]}}]`, `"\ud83d\ude80"`,
+		`[[0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,{},[]],{"a":"{\"b\":\"C:\\\\dir\"}\t and then a long stretch of text without any escape\n"}]`,
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
@@ -211,8 +213,12 @@ func FuzzJSON(f *testing.F) {
 			t.Fatalf("wrote %s, which means something else", written)
 		}
 		d := jsonDecoder{arena: a, text: text, eager: true}
-		if eager := d.document().Clone(a).AppendJSON(nil, a); !bytes.Equal(eager, written) {
+		built := d.document().Clone(a)
+		if eager := built.AppendJSON(nil, a); !bytes.Equal(eager, written) {
 			t.Fatalf("wrote %s lazily, but %s eagerly", written, eager)
+		}
+		if lazy, eager := v.AppendMessagePack(nil, a), built.AppendMessagePack(nil, a); !bytes.Equal(lazy, eager) {
+			t.Fatalf("packed %x lazily, but %x eagerly", lazy, eager)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package event
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/tinylib/msgp/msgp"
@@ -12,6 +13,11 @@ import (
 func (v Value) AppendMessagePack(dst []byte, a *Arena) []byte {
 	if v.form == formMessagePack {
 		return append(dst, v.raw()...)
+	}
+	if v.form == formJSON && v.kind >= KindArray {
+		var d jsonDecoder
+		d.begin(a, v.raw(), longestMap)
+		return d.repack(dst)
 	}
 	switch v.kind {
 	case KindNil:
@@ -51,6 +57,43 @@ func (r Record) AppendMessagePack(dst []byte, a *Arena) []byte {
 			dst = r[i].Value.AppendMessagePack(dst, a)
 		}
 	}
+	return dst
+}
+
+// repack appends the next value as MessagePack, without building it. The text is as AppendJSON writes it.
+func (d *jsonDecoder) repack(dst []byte) []byte {
+	opener := d.text[d.at]
+	switch opener {
+	case '{', '[':
+	case '"':
+		if start, end := d.at+1, d.stops.skip(d.at+1); follows(d.text, end, '"') {
+			d.at = end + 1
+			return appendPackedString(dst, d.text[start:end])
+		}
+		return appendPackedString(dst, d.string().raw())
+	default:
+		return d.value(0).AppendMessagePack(dst, d.arena)
+	}
+	start, parts := len(dst), uint32(0)
+	dst = append(dst, 0) // room for a small container's header
+	for d.at++; d.text[d.at] != ']' && d.text[d.at] != '}'; parts++ {
+		if parts > 0 {
+			d.at++ // a comma or a colon
+		}
+		dst = d.repack(dst)
+	}
+	d.at++
+	var space [8]byte
+	var header []byte
+	if opener == '{' {
+		header = msgp.AppendMapHeader(space[:0], parts/2)
+	} else {
+		header = msgp.AppendArrayHeader(space[:0], parts)
+	}
+	if len(header) > 1 {
+		return slices.Replace(dst, start, start+1, header...)
+	}
+	dst[start] = header[0]
 	return dst
 }
 

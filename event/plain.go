@@ -11,9 +11,9 @@ import (
 // PlainPrefix counts the leading bytes of text that are plain.
 func PlainPrefix(text []byte) int {
 	if len(text) >= 16 { // a short run of ASCII, as most names are, ends without a call
-		n := bits.TrailingZeros64(stops(text)) / 8
+		n := bits.TrailingZeros64(stops(wordAt(text, 0))) / 8
 		if n == 8 {
-			n += bits.TrailingZeros64(stops(text[8:])) / 8
+			n += bits.TrailingZeros64(stops(wordAt(text, 8))) / 8
 		}
 		if n < 16 && text[n] < utf8.RuneSelf {
 			return n

@@ -39,28 +39,9 @@ func widePrefix(s []byte) (n int) {
 	return n
 }
 
-// appendSafePrefix appends the [safePrefix] of s, and returns its length. Where escapes
-// come thick and fast, as in JSON within JSON, it gets by without a call.
-func appendSafePrefix(dst, s []byte) ([]byte, int) {
-	if room := dst[len(dst):cap(dst)]; len(s) >= 16 && len(room) >= 16 {
-		low, high := stops(s), stops(s[8:])
-		n := bits.TrailingZeros64(low) / 8
-		if low == 0 {
-			n += bits.TrailingZeros64(high) / 8
-		}
-		if n < 16 && s[n] < utf8.RuneSelf {
-			*(*[16]byte)(room) = [16]byte(s)
-			return dst[:len(dst)+n], n
-		}
-	}
-	n := safePrefix(s)
-	return append(dst, s[:n]...), n
-}
-
 // stops sets the high bit of the first of eight bytes at which asciiPrefix would stop, and of no earlier one.
-func stops(s []byte) uint64 {
+func stops(w uint64) uint64 {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	w := binary.LittleEndian.Uint64(s)
 	return (w | (w - ones*' ') | (w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones)) & highs
 }
 
@@ -97,7 +78,7 @@ func (m stopMap) skip(at int) int {
 func portableASCIIPrefix(s []byte) int {
 	n := 0
 	for ; n+8 <= len(s); n += 8 {
-		if stop := stops(s[n:]); stop != 0 {
+		if stop := stops(wordAt(s, n)); stop != 0 {
 			return n + bits.TrailingZeros64(stop)/8
 		}
 	}
