@@ -39,7 +39,8 @@ func timeMetadata(opt options) error {
 	for i := range extras {
 		without, err := plain.time(opt)
 		with, stampedErr := stamped.time(opt)
-		if err = cmp.Or(err, stampedErr); err != nil {
+		err = cmp.Or(err, stampedErr)
+		if err != nil {
 			return err
 		}
 		extras[i] = with["runnel"].cpuNanos/without["runnel"].cpuNanos - 1

@@ -34,7 +34,8 @@ func timeWorkloads(opt options) error {
 		}
 		if ours, theirs := timings["runnel"], timings["fluent-bit"]; ours.cpuNanos > 0 && theirs.cpuNanos > 0 {
 			ratio := theirs.cpuNanos / ours.cpuNanos
-			logSum, compared = logSum+math.Log(ratio), compared+1
+			logSum += math.Log(ratio)
+			compared++
 			if ratio < w.goal || ours.peakMB > peakGoalMB {
 				short = append(short, fmt.Sprintf("%s %.1f× of %g×, %.0f of %d MB", w.name, ratio, w.goal, ours.peakMB, peakGoalMB))
 			}

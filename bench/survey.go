@@ -108,7 +108,8 @@ func (t trial) configs() fstest.MapFS {
 	in, out := cmp.Or(t.in, tailed("@type none", "")), cmp.Or(t.out, toForward)
 	fluentd, service := in.fluentd, "[SERVICE]; flush 0.2; parsers_file parsers.conf; "
 	if t.durable {
-		service, in.fluentBit = service+"storage.path @DIR@/buffer; storage.sync full; ", in.fluentBit+"; storage.type filesystem"
+		service += "storage.path @DIR@/buffer; storage.sync full; "
+		in.fluentBit += "; storage.type filesystem"
 	} else if !strings.Contains(fluentd, "@type tail") {
 		out.fluentd = strings.ReplaceAll(out.fluentd, promptly, "@type memory; "+promptly)
 	}

@@ -35,7 +35,8 @@ type counts struct{ expected, arrived, duplicates, lost, sampled, wrong int }
 
 func (t *tally) grow(id int) {
 	for len(t.owed) <= id {
-		t.owed, t.seen = append(t.owed, false), append(t.seen, false)
+		t.owed = append(t.owed, false)
+		t.seen = append(t.seen, false)
 	}
 }
 

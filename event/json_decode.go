@@ -220,7 +220,8 @@ func (d *jsonDecoder) object(depth int) Value {
 			at = skipBlank(text, at+1)
 			continue
 		}
-		if d.at = at; follows(text, at, '}') {
+		d.at = at
+		if follows(text, at, '}') {
 			d.at++
 			break
 		}
@@ -228,7 +229,8 @@ func (d *jsonDecoder) object(depth int) Value {
 		at = d.at
 	}
 	if known < len(r) {
-		if r = r.Dedupe(); depth == 1 { // an inner object must not change what an outer one is relying on
+		r = r.Dedupe()
+		if depth == 1 { // an inner object must not change what an outer one is relying on
 			usual.missed(r)
 		}
 	}
@@ -260,7 +262,8 @@ func (d *jsonDecoder) name() Key {
 		d.expected("a colon")
 		return Key{}
 	}
-	if d.at++; name.form == formJSON {
+	d.at++
+	if name.form == formJSON {
 		return safeKey(name.raw())
 	}
 	return KeyOf(name.raw())

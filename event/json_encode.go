@@ -46,7 +46,8 @@ func (r Record) AppendJSON(dst []byte, a *Arena) []byte {
 	for len(r) > 0 {
 		if r[0].Value.kind == KindString || r[0].Value.form == formJSON {
 			size, fields := putPlainFields(dst[len(dst):cap(dst)], r)
-			if dst, r = dst[:len(dst)+size], r[fields:]; len(r) == 0 {
+			dst, r = dst[:len(dst)+size], r[fields:]
+			if len(r) == 0 {
 				break
 			}
 		}

@@ -41,7 +41,8 @@ func (n *knownName) middleFits(text []byte, at int) bool {
 // missed notes an object that did not fit. It learns from few of those, so that mixed logs pay little.
 func (l *layout) missed(r Record) {
 	const learnEvery, widest, longestName = 32, 1024, 128
-	if l.misses++; l.misses%learnEvery != 1 {
+	l.misses++
+	if l.misses%learnEvery != 1 {
 		return
 	}
 	l.names, l.text = l.names[:0], l.text[:0]

@@ -37,26 +37,31 @@ func scanNumber(text []byte, at int) (n number) {
 	if whole == 0 || whole > 1 && text[first] == '0' {
 		return number{end: first}
 	}
-	if n.shape = otherInteger; whole <= maxExactDigits && (n.digits != 0 || !negative) {
+	n.shape = otherInteger
+	if whole <= maxExactDigits && (n.digits != 0 || !negative) {
 		n.shape = exactInteger
 	}
 	if follows(text, at, '.') {
 		point := at + 1
 		at, n.digits = scanDigits(text, point, n.digits)
-		if n.decimals = at - point; n.decimals == 0 {
+		n.decimals = at - point
+		if n.decimals == 0 {
 			return number{end: at}
 		}
 		tiny := text[first] == '0' && n.decimals >= 4 && string(text[point:point+4]) == "0000"
-		if n.shape = otherFloat; whole+n.decimals <= maxFloatDigits && !tiny && (n.decimals == 1 || text[at-1] != '0') {
+		n.shape = otherFloat
+		if whole+n.decimals <= maxFloatDigits && !tiny && (n.decimals == 1 || text[at-1] != '0') {
 			n.shape = exactFloat
 		}
 	}
 	if at < len(text) && text[at]|0x20 == 'e' {
-		if at++; follows(text, at, '+') || follows(text, at, '-') {
+		at++
+		if follows(text, at, '+') || follows(text, at, '-') {
 			at++
 		}
 		exponent := at
-		if at, _ = scanDigits(text, at, 0); at == exponent {
+		at, _ = scanDigits(text, at, 0)
+		if at == exponent {
 			return number{end: at}
 		}
 		n.shape = otherFloat
@@ -117,7 +122,8 @@ func (d *jsonDecoder) skipCanonicalString(at int) int {
 		if end := d.stops.skip(at); follows(text, end, '"') {
 			return end + 1
 		}
-		if at = d.safeEnd(at); follows(text, at, '"') {
+		at = d.safeEnd(at)
+		if follows(text, at, '"') {
 			return at + 1
 		}
 		if !follows(text, at, '\\') || at+1 == len(text) || escapedBytes[text[at+1]] == 0 {
@@ -132,7 +138,8 @@ func (d *jsonDecoder) skipCanonicalArray(at, depth int) int {
 		return at + 1
 	}
 	for ; ; at++ {
-		if at = d.skipCanonical(at, depth); at > 0 && follows(text, at, ']') {
+		at = d.skipCanonical(at, depth)
+		if at > 0 && follows(text, at, ']') {
 			return at + 1
 		}
 		if at == 0 || !follows(text, at, ',') {
@@ -156,7 +163,8 @@ func (d *jsonDecoder) skipCanonicalObject(at, depth int) int {
 		if seen.add(hashOf(text[at+1:colon-1])) && (at-start > longestRepeatSearch || bytes.Contains(text[start:at], text[at:colon+1])) {
 			return 0
 		}
-		if at = d.skipCanonical(colon+1, depth); at > 0 && follows(text, at, '}') {
+		at = d.skipCanonical(colon+1, depth)
+		if at > 0 && follows(text, at, '}') {
 			return at + 1
 		}
 		if at == 0 || !follows(text, at, ',') {

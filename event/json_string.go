@@ -32,7 +32,8 @@ func (d *jsonDecoder) string() Value {
 			if end == d.at { // invalid UTF-8 is kept until something writes it as JSON
 				end, canonical = end+1, false
 			}
-			s, d.at = append(s, d.text[d.at:end]...), end
+			s = append(s, d.text[d.at:end]...)
+			d.at = end
 		case d.at+1 < len(d.text) && escapedBytes[d.text[d.at+1]] != 0:
 			s = append(s, escapedBytes[d.text[d.at+1]])
 			d.at += 2

@@ -19,7 +19,8 @@ func MessagePackSize(data []byte) (int, error) {
 	var outer [MaxDepth]uint32 // members left in each enclosing container
 	for depth := 0; ; left-- {
 		for ; left == 0; left = int(outer[depth]) {
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				if at > len(data) {
 					return at, ErrTruncated
 				}

@@ -51,7 +51,8 @@ func (v Value) AppendMessagePack(dst []byte, a *Arena) []byte {
 func (r Record) AppendMessagePack(dst []byte, a *Arena) []byte {
 	dst = msgp.AppendMapHeader(dst, uint32(len(r)))
 	for i := range r {
-		if dst = appendPackedString(dst, r[i].Key.Bytes()); r[i].Value.kind == KindString {
+		dst = appendPackedString(dst, r[i].Key.Bytes())
+		if r[i].Value.kind == KindString {
 			dst = appendPackedString(dst, r[i].Value.raw())
 		} else {
 			dst = r[i].Value.AppendMessagePack(dst, a)

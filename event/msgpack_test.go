@@ -22,7 +22,8 @@ func TestEveryMessagePackTypeIsRead(t *testing.T) {
 	if string(e.AppendMessagePack(nil)) != packedSample {
 		t.Error("a record that was only read is not passed on as it came")
 	}
-	if e.Delete(NewKey("i")); e.Packed() != nil {
+	e.Delete(NewKey("i"))
+	if e.Packed() != nil {
 		t.Error("a changed record still has its old bytes")
 	}
 }

@@ -100,7 +100,8 @@ func cutSign(dst, text []byte) (sign, rest []byte) {
 // cutDigits moves the leading digits of text to dst. One underscore may stand between two.
 func cutDigits(dst, text []byte) (digits, rest []byte) {
 	for len(text) > 0 && isDigit(text[0]) {
-		dst, text = append(dst, text[0]), text[1:]
+		dst = append(dst, text[0])
+		text = text[1:]
 		if len(text) > 1 && text[0] == '_' && isDigit(text[1]) {
 			text = text[1:]
 		}

@@ -38,7 +38,8 @@ func ParsePath(text string) (Path, error) {
 }
 
 func (p *Path) parseDots(text string) error {
-	if text = strings.TrimRight(text, "."); text == "" {
+	text = strings.TrimRight(text, ".")
+	if text == "" {
 		return errors.New("it names no field")
 	}
 	for part := range strings.SplitSeq(text, ".") {
@@ -67,7 +68,8 @@ func (p *Path) parseBrackets(text string) error {
 			if !closed {
 				return fmt.Errorf("[%s is not closed", inside)
 			}
-			p.steps, text = append(p.steps, step{key: NewKey(name)}), rest
+			p.steps = append(p.steps, step{key: NewKey(name)})
+			text = rest
 			continue
 		}
 		number, rest, closed := strings.Cut(inside, "]")
@@ -75,7 +77,8 @@ func (p *Path) parseBrackets(text string) error {
 		if !closed || err != nil {
 			return errors.New("brackets take a quoted name or an index, as in ['name'] or [0]")
 		}
-		p.steps, text = append(p.steps, step{index: index, isIndex: true}), rest
+		p.steps = append(p.steps, step{index: index, isIndex: true})
+		text = rest
 	}
 	return nil
 }

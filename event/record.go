@@ -95,7 +95,8 @@ func (r Record) moved(a *Arena) Record { return append(a.Record(len(r)+len(r)/2)
 func (r Record) Merge(other Record) Record {
 	const mostPairs = 1024
 	own := r
-	if r = append(r, other...); len(own)*len(other) > mostPairs {
+	r = append(r, other...)
+	if len(own)*len(other) > mostPairs {
 		return r.Dedupe()
 	}
 	var lengths uint64 // of r's own keys, which rule out most of the others

@@ -85,7 +85,9 @@ func appendInspected(dst, s []byte) []byte {
 		for plain < len(s) && inspectsAsItself[s[plain]] {
 			plain++
 		}
-		if dst, s = append(dst, s[:plain]...), s[plain:]; len(s) == 0 {
+		dst = append(dst, s[:plain]...)
+		s = s[plain:]
+		if len(s) == 0 {
 			break
 		}
 		r, size := utf8.DecodeRune(s)

@@ -119,7 +119,9 @@ func (v Value) withoutJSON() Value { return Value{num: v.num, traits: traits{kin
 
 // withJSON remembers a scalar's text, which saves formatting it again.
 func (v Value) withJSON(text []byte) Value {
-	v.form, v.ptr, v.aux = formJSON, unsafe.Pointer(unsafe.SliceData(text)), uint32(len(text))
+	v.form = formJSON
+	v.ptr = unsafe.Pointer(unsafe.SliceData(text))
+	v.aux = uint32(len(text))
 	return v
 }
 

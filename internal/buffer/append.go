@@ -130,7 +130,9 @@ func (b *Buffer) add(from *cursor, r *Receipt, now time.Time) {
 		maxCount = max(p.ChunkLimitRecords-c.count, 1)
 	}
 	count, size := b.pieceFor(c, from).fill(from, min(maxCount, cmp.Or(b.room(), math.MaxInt)), int(max(first, min(p.chunkSize-c.size, p.totalSize-b.size))))
-	c.count, c.size, b.size = c.count+count, c.size+int64(size), b.size+int64(size)
+	c.count += count
+	c.size += int64(size)
+	b.size += int64(size)
 	b.Accepted.Add(int64(count))
 	b.secure(c, r, now)
 

@@ -243,7 +243,8 @@ func (a *attempt) batches(pick func(i int, e *entry) (class bool, reason error),
 				pass()
 			}
 			e.addTo(batch).Fail(reason)
-			size, class = size+len(e.bytes), itsClass
+			size += len(e.bytes)
+			class = itsClass
 		}
 		return nil
 	})
@@ -255,12 +256,16 @@ func (a *attempt) batches(pick func(i int, e *entry) (class bool, reason error),
 func (b *Buffer) awaitSafety(c *chunk) func(error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	c.users, c.rejecting, b.rejecting = c.users+1, c.rejecting+1, b.rejecting+1
+	c.users++
+	c.rejecting++
+	b.rejecting++
 	return func(err error) {
 		go func() {
 			b.mu.Lock()
 			defer b.mu.Unlock()
-			if c.rejecting, b.rejecting = c.rejecting-1, b.rejecting-1; err != nil {
+			c.rejecting--
+			b.rejecting--
+			if err != nil {
 				c.failure = err
 			}
 			b.persistProgress(c)

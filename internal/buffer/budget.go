@@ -114,7 +114,8 @@ func (b *Buffer) shed(c *chunk, now time.Time) {
 }
 
 func (b *Buffer) charge(c *chunk, bytes int) {
-	c.memory, b.memory = c.memory+bytes, b.memory+bytes
+	c.memory += bytes
+	b.memory += bytes
 	b.pool.used.Add(int64(bytes))
 	if c.memory > 0 {
 		b.writer.resident[c] = struct{}{}

@@ -69,7 +69,8 @@ func (b *Buffer) SetPolicy(p *Policy) {
 	p.resolve(b.dir != "")
 	b.policy, b.retry, b.stopped = p, retry{}, false
 	for _, c := range b.stage {
-		if c.due = c.created; c.key.HasTime == p.ByTime && c.key.encoding == p.Primary.Encoding {
+		c.due = c.created
+		if c.key.HasTime == p.ByTime && c.key.encoding == p.Primary.Encoding {
 			c.due = p.dueTime(c.key, c.created)
 		}
 	}
@@ -117,14 +118,17 @@ func (b *Buffer) dropOldest() bool {
 
 // finish ends a chunk that is in no queue. Its receipts and its file go once nobody uses it.
 func (b *Buffer) finish(c *chunk) {
-	c.finished, b.size, b.chunks = true, b.size-c.size, b.chunks-1
+	c.finished = true
+	b.size -= c.size
+	b.chunks--
 	delete(b.writer.dirty, c)
 	c.users++
 	b.leave(c)
 }
 
 func (b *Buffer) leave(c *chunk) {
-	if c.users--; c.users > 0 || !c.finished {
+	c.users--
+	if c.users > 0 || !c.finished {
 		return
 	}
 	b.evict(c, len(c.pieces))

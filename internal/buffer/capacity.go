@@ -92,7 +92,8 @@ func (b *Buffer) roomSoon() int {
 		defer cancel()
 		b.hurry++
 		defer func() { b.hurry-- }()
-		if b.await(ctx, func() bool { return !b.full(0) || b.retry.failing() }); b.full(0) {
+		b.await(ctx, func() bool { return !b.full(0) || b.retry.failing() })
+		if b.full(0) {
 			return 0
 		}
 	}

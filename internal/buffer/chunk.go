@@ -54,7 +54,8 @@ func newID() string {
 	var stamp int64
 	for {
 		last := lastID.Load()
-		if stamp = max(time.Now().UnixMicro(), last+1); lastID.CompareAndSwap(last, stamp) {
+		stamp = max(time.Now().UnixMicro(), last+1)
+		if lastID.CompareAndSwap(last, stamp) {
 			break
 		}
 	}

@@ -92,7 +92,8 @@ func (b *Buffer) Close(ctx context.Context) error {
 			unsaved += p.filled.count - p.written.count
 		}
 		releaseAll(c.receipts, cmp.Or(err, errClosed))
-		if c.receipts = nil; c.users == 0 {
+		c.receipts = nil
+		if c.users == 0 {
 			b.evict(c, len(c.pieces))
 		}
 	}

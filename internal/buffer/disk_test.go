@@ -99,7 +99,8 @@ func TestNothingIsAcknowledgedWhileTheDiskIsFull(t *testing.T) {
 	full.Store(true)
 	acked := r.append("during")
 	<-refused
-	if <-refused; len(acked) > 0 {
+	<-refused
+	if len(acked) > 0 {
 		t.Fatal("it was acknowledged")
 	}
 	full.Store(false)

@@ -81,7 +81,10 @@ func (f frame) entries(yield func(*entry) bool) {
 			e.tag = string(tag)
 		}
 		e.flags &^= flagNewTag
-		e.bytes, e.beside, data, index = data[:e.size], index[besideAt:tagAt], data[e.size:], index[:besideAt]
+		e.bytes = data[:e.size]
+		e.beside = index[besideAt:tagAt]
+		data = data[e.size:]
+		index = index[:besideAt]
 		if !yield(&e) {
 			return
 		}

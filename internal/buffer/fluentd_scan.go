@@ -35,7 +35,8 @@ func (f *fluentdChunk) scan(file *io.SectionReader) frameSource {
 	s := &fluentdScanner{fluentdChunk: f, keyID: []byte(k.ID), tag: tag, size: file.Size(), arena: event.NewBatch()}
 	s.entries = bufio.NewScanner(s.unpack(file))
 	s.entries.Buffer(make([]byte, 64<<10), MaxEventSize)
-	if s.entries.Split(splitEntries); f.formatted {
+	s.entries.Split(splitEntries)
+	if f.formatted {
 		s.entries.Split(splitLines)
 	}
 	return s
@@ -124,6 +125,8 @@ func (s *fluentdScanner) entry(data []byte) (e entry, ok bool) {
 	}
 	stamp, size, _ := event.ReadMessagePack(s.arena.Arena, data[1:])
 	e.time, ok = event.TimeOfNumber(stamp)
-	e.recordAt, e.recordSize, e.flags = uint32(1+size), uint32(len(data)-1-size), uint8(plugin.RecordMessagePack)
+	e.recordAt = uint32(1 + size)
+	e.recordSize = uint32(len(data) - 1 - size)
+	e.flags = uint8(plugin.RecordMessagePack)
 	return e, ok
 }

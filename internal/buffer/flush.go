@@ -18,7 +18,8 @@ func (b *Buffer) startFlushes(now time.Time) {
 	}
 	threads := p.FlushThreadCount
 	if b.retry.failing() {
-		if threads = 1; b.retry.next.After(now) {
+		threads = 1
+		if b.retry.next.After(now) {
 			b.wakeAt(b.retry.next)
 			return
 		}

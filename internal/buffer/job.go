@@ -76,7 +76,8 @@ func checkSpace(dir string, jobs []job) {
 	slices.SortFunc(jobs, func(a, b job) int { return cmp.Compare(a.path, b.path) })
 	for i, j := range jobs {
 		for _, p := range j.pieces {
-			if needed += uint64(len(p.frame.data) + len(p.frame.index)); needed > free {
+			needed += uint64(len(p.frame.data) + len(p.frame.index))
+			if needed > free {
 				jobs[i].err = fmt.Errorf("the disk of %s has only %d KB free", dir, free>>10)
 			}
 		}
@@ -100,7 +101,8 @@ func (b *Buffer) runJob(j *job, method compression) (err error) {
 		} else if err != nil {
 			_ = file.Truncate(j.at)
 		}
-		if err = cmp.Or(err, file.Close()); cap(*buf) <= maxKeptBytes {
+		err = cmp.Or(err, file.Close())
+		if cap(*buf) <= maxKeptBytes {
 			frameBuffers.Put(buf)
 		}
 	}()

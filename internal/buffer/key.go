@@ -50,7 +50,8 @@ func parseKey(id string) (*key, error) {
 		if n <= 0 || size > uint64(len(rest)-n) {
 			return nil, errBadKey
 		}
-		texts, rest = append(texts, rest[n:n+int(size)]), rest[n+int(size):]
+		texts = append(texts, rest[n:n+int(size)])
+		rest = rest[n+int(size):]
 	}
 	if len(texts) < headStrings || (len(texts)-headStrings)%2 != 0 {
 		return nil, errBadKey

@@ -71,7 +71,10 @@ func (l *Load) Release() {
 
 func (l *Load) reset() {
 	l.encoder.Begin(nil)
-	l.encoder.Bytes, l.beside, l.notes, l.runs = l.encoder.Bytes[:0], l.beside[:0], l.notes[:0], l.runs[:0]
+	l.encoder.Bytes = l.encoder.Bytes[:0]
+	l.beside = l.beside[:0]
+	l.notes = l.notes[:0]
+	l.runs = l.runs[:0]
 }
 
 // Len returns the number of events.
@@ -96,7 +99,8 @@ func (l *Load) Encode(events []event.Event, viaError bool) (failed int) {
 			break
 		}
 		events[done].Fail(err)
-		events, failed = events[done+1:], failed+1
+		events = events[done+1:]
+		failed++
 	}
 	return failed
 }
@@ -138,7 +142,9 @@ func (l *Load) encodeUntilFailure(events []event.Event, flags uint8) (done int, 
 
 func (l *Load) locateRecord(n *note, e *event.Event, start int) {
 	if p := l.encoder.Place(); p.Form != plugin.RecordAbsent && p.Added <= math.MaxUint16 {
-		n.recordAt, n.recordSize, n.added = uint32(p.Start-start), uint32(p.End-p.Start), uint16(p.Added)
+		n.recordAt = uint32(p.Start - start)
+		n.recordSize = uint32(p.End - p.Start)
+		n.added = uint16(p.Added)
 		n.flags |= uint8(p.Form)
 		return
 	}
@@ -152,14 +158,20 @@ func (l *Load) extendRun(k *key, tag string, dataAt int) {
 	if last := len(l.runs) - 1; last < 0 || l.runs[last].key != k || l.runs[last].tag != tag {
 		l.runs = append(l.runs, run{})
 		r := &l.runs[last+1]
-		r.key, r.tag, r.noteAt, r.dataAt, r.extraAt = k, tag, len(l.notes), dataAt, len(l.beside)
+		r.key = k
+		r.tag = tag
+		r.noteAt = len(l.notes)
+		r.dataAt = dataAt
+		r.extraAt = len(l.beside)
 	}
 }
 
 // addEntry adds an event that is encoded already.
 func (l *Load) addEntry(k *key, e *entry) {
 	l.extendRun(k, e.tag, len(l.encoder.Bytes))
-	l.encoder.Bytes, l.beside, l.notes = append(l.encoder.Bytes, e.bytes...), append(l.beside, e.beside...), append(l.notes, e.note)
+	l.encoder.Bytes = append(l.encoder.Bytes, e.bytes...)
+	l.beside = append(l.beside, e.beside...)
+	l.notes = append(l.notes, e.note)
 }
 
 var errLongKey = errors.New("the values of the chunk keys are longer than 16 KB")

@@ -38,7 +38,8 @@ func (p *Pool) Open(dir string, policy *Policy, fluentd []string) (*Buffer, erro
 	}
 	b.queue = slices.Concat(left, own)
 	for _, c := range b.queue {
-		b.chunks, b.size = b.chunks+1, b.size+c.size
+		b.chunks++
+		b.size += c.size
 	}
 	if len(b.queue) > 0 && !policy.Keep {
 		policy.Log.Info("found chunks to deliver", "own", len(own), "from_fluentd", len(left), "bytes", b.size)

@@ -69,7 +69,9 @@ func (b *Buffer) describeHealth(s *plugin.BufferStatus) {
 	if len(b.stage) > 0 && b.stage[0].due.Before(never) {
 		s.NextFlush = b.stage[0].due
 	}
-	s.SlowWrites, s.Failure, s.DiskFailure = b.SlowWrites.Load(), b.retry.cause, b.writer.err
+	s.SlowWrites = b.SlowWrites.Load()
+	s.Failure = b.retry.cause
+	s.DiskFailure = b.writer.err
 	// A buffer in front of a busy server fills up all the time, and it stops an event short of its limit.
 	stalled := b.retry.failing() || !s.WritingSince.IsZero() && time.Since(s.WritingSince) > stalledWrite
 	s.Full = stalled && (b.hurry > 0 || b.full(int(b.policy.totalSize/100)))

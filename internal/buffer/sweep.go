@@ -69,7 +69,8 @@ func Browse(dir string, visit func(e *event.Event) error) error {
 			stored.Fail(Stored(e.bytes))
 			return visit(stored)
 		}))
-		if v.close(); err != nil {
+		v.close()
+		if err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,8 @@ type view struct {
 
 func (b *Buffer) viewOf(c *chunk) *view {
 	v := &view{id: c.id, key: c.key, count: c.count, size: c.size, fileSize: c.evicted, foreign: c.foreign}
-	if v.path = b.pathOf(c); c.foreign != nil {
+	v.path = b.pathOf(c)
+	if c.foreign != nil {
 		v.path = c.foreign.path
 	}
 	for _, p := range c.pieces {
@@ -86,13 +87,15 @@ func (v *view) measure() (m measure, err error) {
 		case err != nil:
 			return m, err
 		case f.kind == kindEvents:
-			v.count, v.size = v.count+f.count, v.size+int64(len(f.data))
+			v.count += f.count
+			v.size += int64(len(f.data))
 		case f.kind == kindSettled && f.count == v.count: // else events are missing, and the bits would name others
 			m.settled = slices.Clone(f.data)
 		}
 	}
 	for _, f := range v.frames {
-		v.count, v.size = v.count+f.count, v.size+int64(len(f.data))
+		v.count += f.count
+		v.size += int64(len(f.data))
 	}
 	return m, nil
 }
@@ -147,7 +150,8 @@ func (r *frameReader) WriteTo(w io.Writer) (total int64, err error) {
 	for data := r.rest; ; {
 		if len(data) > 0 {
 			n, err := w.Write(data)
-			if total, r.rest = total+int64(n), data[n:]; err != nil {
+			total, r.rest = total+int64(n), data[n:]
+			if err != nil {
 				return total, err
 			}
 		}

@@ -132,7 +132,8 @@ func (b *Buffer) takeJobs(now time.Time) (jobs []job) {
 		if j.sync {
 			c.syncBy, j.receipts = time.Time{}, len(c.receipts)
 		}
-		if w.next = earlier(w.next, c.syncBy); c.syncBy.IsZero() {
+		w.next = earlier(w.next, c.syncBy)
+		if c.syncBy.IsZero() {
 			delete(w.dirty, c)
 		}
 		c.users++

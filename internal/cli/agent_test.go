@@ -105,7 +105,8 @@ func TestAnAgentFollowsItsFileAndOutlivesABadOne(t *testing.T) {
 	replace("agent.conf", tailingAgent+"a1.sources.r1.interceptors.i1.value = new")
 	u.await(printed, "the new configuration is in force")
 	fmt.Fprintln(log, "2")
-	if u.await(printed, "{key=new} body: 32"); strings.Count(u.read(printed), "Event: ") != 2 {
+	u.await(printed, "{key=new} body: 32")
+	if strings.Count(u.read(printed), "Event: ") != 2 {
 		t.Errorf("got %s", u.read(printed))
 	}
 }

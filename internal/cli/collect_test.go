@@ -150,7 +150,8 @@ func TestStatedModesHoldUnderAnyUmask(t *testing.T) {
 	u.await("out/app.log", "077")
 	for name, want := range map[string]os.FileMode{"log": 0o775, "log/own": 0o664, "out": 0o775, "out/app.log": 0o664, "run": 0o775, "in.pos": 0o664} {
 		info, err := os.Stat(filepath.Join(u.dir, name))
-		if u.must(err); info.Mode().Perm() != want {
+		u.must(err)
+		if info.Mode().Perm() != want {
 			t.Errorf("%s has the mode %o", name, info.Mode().Perm())
 		}
 	}

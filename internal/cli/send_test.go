@@ -58,7 +58,8 @@ func TestSend(t *testing.T) {
 		{"{}", "--event-time 2024-05-06T07:08:09.5Z dated", "2024-05-06 07:08:09.500000000 +0000 dated"},
 		{"{}", "--event-time 2024-05-06T07:08:09.5Z --time-as-integer whole", "2024-05-06 07:08:09.000000000 +0000 whole"},
 	} {
-		if u.pipe(c.input, send+c.flags, 0); !strings.Contains(u.read(printed), c.want) {
+		u.pipe(c.input, send+c.flags, 0)
+		if !strings.Contains(u.read(printed), c.want) {
 			t.Errorf("%s: %q is missing from:\n%s", c.flags, c.want, u.read(printed))
 		}
 	}

@@ -36,7 +36,8 @@ func writeSample(folder string) error {
 		return err
 	}
 	_, err = file.WriteString(strings.TrimPrefix(sample, "\n"))
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		fmt.Println("Installed " + path + ".")
 	}
 	return err

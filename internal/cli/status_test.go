@@ -285,7 +285,8 @@ func TestUIServesTheCollectorsFiguresToItsToken(t *testing.T) {
 	u.must(err)
 	defer response.Body.Close()
 	var report admin.Report
-	if u.must(json.NewDecoder(response.Body).Decode(&report)); len(report.Edges) != 1 || report.Edges[0].To != "bin" {
+	u.must(json.NewDecoder(response.Body).Decode(&report))
+	if len(report.Edges) != 1 || report.Edges[0].To != "bin" {
 		t.Errorf("the report is %+v", report)
 	}
 }

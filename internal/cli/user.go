@@ -37,7 +37,8 @@ func lookUpUser(name string) (*user.User, error) {
 	if err == nil {
 		return account, nil
 	}
-	if account, _ = user.LookupId(name); account == nil {
+	account, _ = user.LookupId(name)
+	if account == nil {
 		return nil, err
 	}
 	return account, nil

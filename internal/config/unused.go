@@ -26,7 +26,9 @@ func (r *Report) Unused(s *Section, fields []Field, owner string) {
 		meant, hint := suggest.Nearest(p.Name, params), misplaced(p.Name, params, fields)
 		if end := strings.IndexAny(p.Name, "=:") + 1; end > 0 && end < len(p.Name) {
 			// The name is printed in the log and by monitors, and here it holds the value.
-			p.Name, meant, hint = p.Name[:end]+mask, "", "put a blank between a name and its value"
+			p.Name = p.Name[:end] + mask
+			meant = ""
+			hint = "put a blank between a name and its value"
 		}
 		if meant == "" || slices.ContainsFunc(fields, func(f Field) bool { return f.Name == meant && f.Secret }) {
 			p.Pos.conceal() // it may be a misspelt secret

@@ -190,7 +190,8 @@ func (s *survey) arrivals(l *label) string {
 		}
 	}
 	slices.Sort(tags)
-	if tags = slices.Compact(tags); len(tags) > mostShown {
+	tags = slices.Compact(tags)
+	if len(tags) > mostShown {
 		tags = append(tags[:mostShown], "and more")
 	}
 	if tags == nil {
@@ -228,7 +229,8 @@ func (a *auditor) auditKeyFiles(s *config.Section) {
 	for _, name := range keyFiles {
 		if path := firstOf(s, name); path != "" {
 			file, err := os.Open(path)
-			if file.Close(); err != nil {
+			file.Close()
+			if err != nil {
 				a.record(s, plugin.Unreadable(name, err))
 			}
 		}

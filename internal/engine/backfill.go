@@ -24,14 +24,17 @@ func (p Plan) SetAside(name string) *Backfill {
 	p.config.aside, p.pipeline.system.RootDir = name, ""
 	for _, n := range p.pipeline.nodes {
 		if reader, ok := n.plugin.(plugin.Backfiller); ok {
-			b.sources, b.readers[n] = append(b.sources, n), reader
+			b.sources = append(b.sources, n)
+			b.readers[n] = reader
 		}
 		if n.kind == plugin.KindInput {
 			n.plugin = nil
 		}
 		if n.policy != nil {
 			// Files are read faster than any server takes them, which is no reason to lose events.
-			n.policy.Path, n.policy.Traits.FluentdPath, n.policy.OverflowAction = "", "", "block"
+			n.policy.Path = ""
+			n.policy.Traits.FluentdPath = ""
+			n.policy.OverflowAction = "block"
 		}
 	}
 	return b
@@ -86,7 +89,8 @@ func (e *Engine) RemoveAside() (kept []Shelf) {
 	}
 	_ = os.Remove(e.root.Scope())
 	for _, shelf := range shelvesIn(e.root) {
-		if shelf.Foreign = true; filepath.Dir(shelf.Path) == e.root.Scope() {
+		shelf.Foreign = true
+		if filepath.Dir(shelf.Path) == e.root.Scope() {
 			kept = append(kept, shelf)
 		}
 	}

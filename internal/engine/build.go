@@ -236,7 +236,8 @@ func (b *builder) node(kind plugin.Kind, s *config.Section, in scope) *node {
 	if kind == plugin.KindOutput {
 		decoder.DecodeShared(s, &options)
 	}
-	if b.built[key], n.plugin = nil, decoder.Plugin(kind, s, nil); n.plugin == nil {
+	b.built[key], n.plugin = nil, decoder.Plugin(kind, s, nil)
+	if n.plugin == nil {
 		return nil
 	}
 	n.parser = decoder.Parser

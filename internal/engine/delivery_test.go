@@ -172,7 +172,8 @@ func TestStatedOverflowActionsAreObeyed(t *testing.T) {
 		match("b", s.output("", small, "overflow_action throw_exception")))
 	send(t, c, "a", numbered(0, 10)...)
 	status := c.Status("dropping")
-	if equal(t, status.Dropped+status.Buffer.Events, 10); status.Dropped < 6 {
+	equal(t, status.Dropped+status.Buffer.Events, 10)
+	if status.Dropped < 6 {
 		t.Errorf("only %d are dropped", status.Dropped)
 	}
 	send(t, c, "b", numbered(0, 3)...)

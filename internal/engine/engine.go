@@ -219,7 +219,8 @@ func (e *Engine) enter(from *node) *pipeline {
 		if gate == nil && e.current.Load() == p {
 			return p
 		}
-		if p.flows.Add(-1); gate != nil {
+		p.flows.Add(-1)
+		if gate != nil {
 			<-*gate
 		}
 	}

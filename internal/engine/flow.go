@@ -151,7 +151,8 @@ func (f *flow) dispatch(events []event.Event, onward bool) {
 func (f *flow) follow(r *route, skip int, events []event.Event) {
 	for f.filters = skip; f.filters < len(r.filters); f.filters++ {
 		n := r.filters[f.filters]
-		if events = f.sift(n, f.call(n, events)); len(events) == 0 {
+		events = f.sift(n, f.call(n, events))
+		if len(events) == 0 {
 			return
 		}
 		f.show(n, Passed, events)
@@ -177,7 +178,8 @@ func (f *flow) deliver(output *node, events []event.Event) {
 // offer gives events to an output. It reports whether any may be marked as failed or dropped.
 func (f *flow) offer(n *node, events []event.Event) bool {
 	f.show(n, Received, events)
-	if n.home.batches.Add(1); n.target == nil {
+	n.home.batches.Add(1)
+	if n.target == nil {
 		f.call(n, events)
 		return true
 	}

@@ -19,7 +19,8 @@ func (f *flow) Route(name plugin.Label, events []event.Event) {
 	if name == "" {
 		name = f.node.emitsTo
 	}
-	if f.hops++; f.hops > plugin.MaxHops {
+	f.hops++
+	if f.hops > plugin.MaxHops {
 		for i := range events {
 			f.showOne(f.node, Failed, &events[i], errLoop)
 			f.deadLetter(f.node, &events[i], errLoop)
@@ -42,7 +43,8 @@ func (f *flow) RouteIfRoom(name plugin.Label, events []event.Event) {
 
 func (f *flow) Reject(e *event.Event, reason error) {
 	f.showOne(f.node, Warned, e, reason)
-	if f.node.home.failed.Add(1); !f.sendToError(e) {
+	f.node.home.failed.Add(1)
+	if !f.sendToError(e) {
 		f.node.log.Debug("an event goes on in spite of an error", "tag", e.Tag, "error", reason)
 	}
 }

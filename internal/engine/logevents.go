@@ -47,7 +47,8 @@ func (e *Engine) emitLine(source *node, line logging.Line) {
 	f := e.newFlow(emitter{node: source, label: plugin.LogLabel}, plugin.Ack{})
 	f.ownLog = true
 	f.run(func(b *event.Batch, _ func()) {
-		if b.Tag = "fluent." + line.Level.String(); f.label.routeOf(b.Arena, b.Tag).output != nil {
+		b.Tag = "fluent." + line.Level.String()
+		if f.label.routeOf(b.Arena, b.Tag).output != nil {
 			b.Add(event.TimeOf(line.Time), line.Record)
 		}
 	})

@@ -107,7 +107,8 @@ func (n *node) start() {
 // stopAll ends the nodes' Run, and waits for that until ctx ends.
 func (e *Engine) stopAll(ctx context.Context, nodes []*node) {
 	for _, n := range nodes {
-		if n.stopping.Store(true); n.cancel != nil {
+		n.stopping.Store(true)
+		if n.cancel != nil {
 			n.cancel(nil)
 		}
 	}

@@ -50,7 +50,8 @@ func (o *observers) change(edit func([]observer) []observer) {
 	if old := o.list.Load(); old != nil {
 		list = slices.Clone(*old)
 	}
-	if list = edit(list); len(list) == 0 {
+	list = edit(list)
+	if len(list) == 0 {
 		o.list.Store(nil)
 	} else {
 		o.list.Store(&list)

@@ -130,7 +130,8 @@ func (s standIn) Write(context.Context, plugin.Chunk) error { return nil }
 func (s standIn) Encode(w *plugin.Encoder, e *event.Event) error {
 	r, start := s.rehearsal, len(w.Bytes)
 	turn := &r.turns[r.encoding]
-	if r.encoding++; s.formats {
+	r.encoding++
+	if s.formats {
 		if err := s.BufferedOutput.Encode(w, e); err != nil {
 			return err
 		}

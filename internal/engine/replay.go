@@ -68,13 +68,15 @@ func (e *Engine) sweepShelf(s Shelf, before buffer.Moment, replay bool, result *
 	var failure error
 	var once sync.Once
 	err = b.Sweep(before, func(batch *event.Batch, done func(error)) {
-		if result.Events += int64(len(batch.Events)); !replay {
+		result.Events += int64(len(batch.Events))
+		if !replay {
 			done(nil)
 			return
 		}
 		underWay.Add(1)
 		result.FailedAgain += e.replay(s, owner, batch, func(err error) {
-			if done(err); err != nil {
+			done(err)
+			if err != nil {
 				once.Do(func() { failure = err })
 			}
 			underWay.Done()
@@ -127,7 +129,8 @@ func (f *flow) reparse(input *node, letter *event.Event) {
 	b := f.batch
 	defer b.Reset()
 	text, unparsed := letter.Record().Get(event.UnparsedKey)
-	switch b.Tag = letter.Tag; {
+	b.Tag = letter.Tag
+	switch {
 	case !unparsed:
 		b.Add(letter.Time, letter.Record())
 	case input == nil || input.parser == nil:

@@ -87,7 +87,8 @@ func (l *label) groupByTag(a *event.Arena, events []event.Event) []event.Event {
 			if len(tags) == mostTags || !l.routeOf(a, events[i].Tag).separatesTags() {
 				return events
 			}
-			group, tags = len(tags), append(tags, events[i].Tag)
+			group = len(tags)
+			tags = append(tags, events[i].Tag)
 		}
 		groups[i] = byte(group)
 		starts[group+1]++

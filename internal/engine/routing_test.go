@@ -129,7 +129,8 @@ func TestTheStockTdAgentPluginsLoad(t *testing.T) {
 		match("td.*.*", "@type tdlog\napikey SECRET\nauto_create_table", section("buffer", "", "@type file\npath @DIR@/td"), section("secondary", "", "@type file\npath @DIR@/failed")))
 	send(t, c, "td.a.b", `{"n":1}`)
 	equal(t, plugintest.Records(c.DeadLetters(1)), []string{`{"n":1}`})
-	if contains(t, c.Log(), "debug_agent", "tdlog"); strings.Contains(c.Log(), "SECRET") {
+	contains(t, c.Log(), "debug_agent", "tdlog")
+	if strings.Contains(c.Log(), "SECRET") {
 		t.Error("the key is logged")
 	}
 }

@@ -98,7 +98,8 @@ func readerFor(n *node, s Sample) (read func(b *event.Batch, text []byte), whole
 	tag, err := n.tagFor(s.Tag, readsText)
 	return func(b *event.Batch, line []byte) {
 		var err error
-		switch b.Tag, line = tag, parsing.Chomp(line); {
+		b.Tag, line = tag, parsing.Chomp(line)
+		switch {
 		case len(bytes.TrimSpace(line)) == 0:
 		case !s.Records && n.isFlume():
 			flume.Add(b, line, nil)

@@ -142,7 +142,8 @@ func (l *label) divide(tags tagpattern.Shape) []tagpattern.Shape {
 			for _, shape := range r.shapes {
 				for _, common := range part.Intersect(shape) {
 					if !has[common] {
-						parts, has[common] = append(parts, common), true
+						parts = append(parts, common)
+						has[common] = true
 					}
 				}
 			}
@@ -159,7 +160,8 @@ func (s *survey) route(sent sending, tags tagpattern.Shape, example string, past
 	last := []*node{sent.from}
 	for _, r := range sent.into.rules {
 		n, sure := r.node, r.matchesSurely(tags)
-		if s.trials++; sure && !r.pattern.Matches(example) {
+		s.trials++
+		if sure && !r.pattern.Matches(example) {
 			continue
 		}
 		s.link(n, last...)

@@ -79,7 +79,8 @@ func (n *node) delivered() int64 {
 
 // shown makes text about n fit to leave the process.
 func (n *node) shown(text string) string {
-	if text = n.section.Mask(text); len(text) > longestComplaint {
+	text = n.section.Mask(text)
+	if len(text) > longestComplaint {
 		return text[:longestComplaint] + "..."
 	}
 	return text

@@ -104,7 +104,8 @@ func TestOnlyARegularFileRotates(t *testing.T) {
 		t.Fatal(err)
 	}
 	reader, err := os.OpenFile(file.Path, os.O_RDWR, 0)
-	if err = errors.Join(err, file.Reopen()); err != nil {
+	err = errors.Join(err, file.Reopen())
+	if err != nil {
 		t.Fatal(err)
 	}
 	defer reader.Close()

@@ -54,7 +54,8 @@ func TestEveryParameterIsDeclaredOnceAndExplained(t *testing.T) {
 			if seen[name] {
 				t.Errorf("%s declares %s twice", owner, name)
 			}
-			if seen[name] = true; !strings.HasSuffix(f.Doc, ".") && f.Deprecated == "" {
+			seen[name] = true
+			if !strings.HasSuffix(f.Doc, ".") && f.Deprecated == "" {
 				t.Errorf("%s: %s has no sentence of doc", owner, name)
 			}
 			if inner := element(f.Type); f.IsSection && inner.Kind() == reflect.Struct {

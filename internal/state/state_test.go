@@ -36,7 +36,8 @@ func TestTheFirstPlaceThatAppliesIsChosen(t *testing.T) {
 func claim(t *testing.T, root Root, owners ...Owner) (paths []string) {
 	for _, f := range root.Assign(owners) {
 		lock, err := Lock(f.Path)
-		if err = errors.Join(err, f.Sign(), lock.Close()); err != nil {
+		err = errors.Join(err, f.Sign(), lock.Close())
+		if err != nil {
 			t.Fatal(err)
 		}
 		paths = append(paths, f.Path)

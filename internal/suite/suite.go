@@ -160,7 +160,8 @@ func (r *reader) resolve(n *yaml.Node) *yaml.Node {
 
 // as resolves n, and returns an empty node if it is of another kind.
 func (r *reader) as(kind yaml.Kind, n *yaml.Node) *yaml.Node {
-	if n = r.resolve(n); n.Kind != kind {
+	n = r.resolve(n)
+	if n.Kind != kind {
 		r.fail(n, "this must be %s", map[yaml.Kind]string{yaml.ScalarNode: "text", yaml.SequenceNode: "a list", yaml.MappingNode: "keys with values"}[kind])
 		return new(yaml.Node)
 	}

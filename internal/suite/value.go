@@ -21,7 +21,8 @@ func (r *reader) nested(n *yaml.Node, depth int) object {
 
 // value reads what JSON can hold. So a date is text, and so is a number that JSON would not write, such as 007.
 func (r *reader) value(n *yaml.Node, depth int) event.Value {
-	switch n = r.resolve(n); {
+	n = r.resolve(n)
+	switch {
 	case depth >= event.MaxDepth:
 		r.fail(n, "%v", event.ErrTooDeep)
 		r.nodes = mostNodes + 1 // an alias within itself would be met again and again

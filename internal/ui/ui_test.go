@@ -34,7 +34,8 @@ func TestWhoMayAsk(t *testing.T) {
 		method, path, _ := strings.Cut(c.request, " ")
 		r, w := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
 		r.Host, r.Header = c.host, http.Header{"Origin": {c.origin}, "Authorization": {"Bearer " + c.token}}
-		if handler.ServeHTTP(w, r); w.Code != c.want || !strings.HasPrefix(w.Header().Get("Content-Security-Policy"), "default-src 'none'") {
+		handler.ServeHTTP(w, r)
+		if w.Code != c.want || !strings.HasPrefix(w.Header().Get("Content-Security-Policy"), "default-src 'none'") {
 			t.Errorf("%+v: got %d %v", c, w.Code, w.Header())
 		}
 	}

@@ -142,7 +142,8 @@ func (d *Decoder) scanJSON(data []byte) error {
 		if !d.skipMember(data) {
 			return event.ErrTruncated
 		}
-		if d.members++; d.members <= maxMembers {
+		d.members++
+		if d.members <= maxMembers {
 			d.ends[d.members] = d.at
 		}
 	}
@@ -152,7 +153,8 @@ func (d *Decoder) scanJSON(data []byte) error {
 // scanGap passes what may stand between JSON messages.
 func (d *Decoder) scanGap(data []byte) error {
 	const null = "null"
-	switch d.at = len(data) - len(bytes.TrimLeft(data, blanks)); {
+	d.at = len(data) - len(bytes.TrimLeft(data, blanks))
+	switch {
 	case d.at > 0:
 	case bytes.HasPrefix(data, []byte(null)):
 		d.at = len(null)

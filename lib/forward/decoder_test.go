@@ -204,7 +204,8 @@ func TestForgottenMessageNeedsNoMemory(t *testing.T) {
 		for piece := range slices.Chunk([]byte(stream), 3) {
 			pending = append(pending, piece...)
 			if size, err := d.Next(pending, &m); err == nil {
-				modes, pending = append(modes, m.Mode), pending[size:]
+				modes = append(modes, m.Mode)
+				pending = pending[size:]
 			} else if len(modes) == 0 {
 				pending = pending[d.Forget(pending):]
 			}
@@ -224,7 +225,8 @@ func TestCutKeepsEntriesWhole(t *testing.T) {
 	parts, total := 0, 0
 	for ; len(m.Entries) > 0; parts++ {
 		part := m.Cut(100)
-		if total += len(part.Entries); len(part.Entries)%len(entry) != 0 || part.Part != (len(m.Entries) > 0) {
+		total += len(part.Entries)
+		if len(part.Entries)%len(entry) != 0 || part.Part != (len(m.Entries) > 0) {
 			t.Fatalf("part %d: %+v", parts, part)
 		}
 	}

@@ -137,7 +137,8 @@ func (m *Message) Cut(size int) Message {
 	if m.Mode == Series && !m.JSON && end > 2*size {
 		var s skipper
 		for s.at < size {
-			if s.left = 1; s.skip(m.Entries) != nil {
+			s.left = 1
+			if s.skip(m.Entries) != nil {
 				s.at = end // the damage is reported when the events are read
 			}
 		}

@@ -147,7 +147,8 @@ func (s *skipper) skipMember(text []byte) bool {
 		case c == ',' && s.depth == 1:
 			return true
 		case c == ']' || c == '}':
-			if s.depth--; s.depth == 0 {
+			s.depth--
+			if s.depth == 0 {
 				return true
 			}
 		}

@@ -94,7 +94,8 @@ func TestNamesTheFoldersToWatch(t *testing.T) {
 		var dirs []string
 		p, _ := Compile(pattern)
 		_, err := p.Expand(func(dir string) { dirs = append(dirs, dir) })
-		if slices.Sort(dirs); err != nil || strings.Join(dirs, " ") != want {
+		slices.Sort(dirs)
+		if err != nil || strings.Join(dirs, " ") != want {
 			t.Errorf("%q watches %q, %v; want %q", pattern, dirs, err, want)
 		}
 	}

@@ -110,7 +110,8 @@ func parseName(name string) segment {
 		case '*', '?', '[':
 			return segment{wildcard, name}
 		case '\\':
-			if i++; i == len(name) {
+			i++
+			if i == len(name) {
 				continue
 			}
 		}

@@ -24,7 +24,8 @@ func unblock(unpack func(room, block []byte) (int, error)) func(io.Reader) (io.R
 		for room := make([]byte, 256<<10); len(data) > 0 && err == nil; {
 			size, packed := binary.BigEndian.Uint32(data), binary.BigEndian.Uint32(data[4:])
 			var n int
-			if n, err = unpack(room, data[8:][:packed]); n != int(size) || int(packed) > len(room) {
+			n, err = unpack(room, data[8:][:packed])
+			if n != int(size) || int(packed) > len(room) {
 				return nil, io.ErrShortBuffer
 			}
 			all.Write(room[:n])

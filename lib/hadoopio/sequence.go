@@ -61,8 +61,10 @@ func (s *Sequence) AppendBlock(dst, records []byte) []byte {
 	for len(records) > 0 {
 		end := 8 + int(binary.BigEndian.Uint32(records))
 		key, value := records[8:8+keySize], records[8+keySize:end]
-		keySizes, keys = append(keySizes, keySize), append(keys, key...)
-		valueSizes, values = appendCount(valueSizes, len(value)), append(values, value...)
+		keySizes = append(keySizes, keySize)
+		keys = append(keys, key...)
+		valueSizes = appendCount(valueSizes, len(value))
+		values = append(values, value...)
 		records = records[end:]
 	}
 	dst = appendCount(s.appendMark(dst), len(keySizes))

@@ -58,7 +58,8 @@ func New(o Options) *Client {
 	if o.Kerberos == nil && strings.EqualFold(o.Site.Get("hadoop.security.authentication"), "kerberos") {
 		o.Kerberos = new(kerberos.User)
 	}
-	if o.User = cmp.Or(o.User, os.Getenv("HADOOP_USER_NAME")); o.User == "" {
+	o.User = cmp.Or(o.User, os.Getenv("HADOOP_USER_NAME"))
+	if o.User == "" {
 		o.User = strconv.Itoa(os.Getuid())
 		if me, err := user.Current(); err == nil {
 			o.User = me.Username
@@ -140,7 +141,8 @@ const keepAlive = 15 * time.Second
 func (c *Client) countOpen(change int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.writing += change; c.writing > 0 && c.renewal == nil {
+	c.writing += change
+	if c.writing > 0 && c.renewal == nil {
 		c.renewal = time.AfterFunc(keepAlive, c.renewLease)
 	}
 }

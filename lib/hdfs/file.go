@@ -143,7 +143,8 @@ func (f *File) Close(ctx context.Context) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	defer f.release()
-	if f.endBlock(ctx); f.err != nil {
+	f.endBlock(ctx)
+	if f.err != nil {
 		return f.err
 	}
 	return f.client.persist(ctx, func() error {

@@ -20,7 +20,8 @@ func (s Site) Locate(uri string) Location {
 	if usual.Scheme == "" { // Hadoop still takes a bare host:port
 		usual = Location{Scheme: "hdfs", Authority: usual.Path}
 	}
-	if l.Scheme = cmp.Or(l.Scheme, usual.Scheme); l.Scheme == usual.Scheme {
+	l.Scheme = cmp.Or(l.Scheme, usual.Scheme)
+	if l.Scheme == usual.Scheme {
 		l.Authority = cmp.Or(l.Authority, usual.Authority)
 	}
 	return l

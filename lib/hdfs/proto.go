@@ -53,7 +53,8 @@ func (m message) each(field protowire.Number) iter.Seq[message] {
 			if kind == protowire.BytesType {
 				value, _ = protowire.ConsumeBytes(value)
 			}
-			if rest = rest[size:]; number == field && !yield(value) {
+			rest = rest[size:]
+			if number == field && !yield(value) {
 				return
 			}
 		}

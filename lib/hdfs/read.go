@@ -19,7 +19,8 @@ func (c *Client) Read(ctx context.Context, path string, offset, length int64, w 
 		b, start := parseBlock(located), located.int(2)
 		for to := min(end-start, b.size); offset >= start && offset-start < to; b.nodes = b.nodes[1:] {
 			n, err := c.readBlock(ctx, b, offset-start, to, w)
-			if offset += n; err != nil && len(b.nodes) <= 1 {
+			offset += n
+			if err != nil && len(b.nodes) <= 1 {
 				return err
 			}
 		}
@@ -44,13 +45,16 @@ func (c *Client) readBlock(ctx context.Context, b *block, from, to int64, w io.W
 	for copied < to-from {
 		release := c.limit(ctx, l.conn)
 		data, err := readPacket(l.r)
-		if release(); err != nil {
+		release()
+		if err != nil {
 			return copied, err
 		}
 		skipped := min(skip, int64(len(data)))
-		data, skip = data[skipped:], skip-skipped
+		data = data[skipped:]
+		skip -= skipped
 		n, err := w.Write(data[:min(int64(len(data)), to-from-copied)])
-		if copied += int64(n); err != nil {
+		copied += int64(n)
+		if err != nil {
 			return copied, err
 		}
 	}

@@ -50,7 +50,8 @@ func (c *Client) call(ctx context.Context, method string, request message) (mess
 		c.hangUp()
 		errs = append(errs, err)
 		if onlyIdle := reused && !refused && !errors.Is(err, os.ErrDeadlineExceeded); !onlyIdle { // a NameNode hangs up on those
-			c.active, tried = (c.active+1)%len(c.NameNodes), tried+1
+			c.active = (c.active + 1) % len(c.NameNodes)
+			tried++
 		}
 	}
 	return nil, errors.Join(append(errs, ctx.Err())...)

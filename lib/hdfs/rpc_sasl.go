@@ -87,7 +87,8 @@ func (c *Client) authenticate(r *rpcConn, address string) error {
 	if answer, err = r.negotiate(saslMessage(saslResponse).with(3, token)); err != nil || answer.int(2) != saslSuccess {
 		return cmp.Or(err, errors.New("it has not accepted the Kerberos ticket"))
 	}
-	if session.Sealed = level == privacy; level != authentication {
+	session.Sealed = level == privacy
+	if level != authentication {
 		r.session = session
 	}
 	return nil

@@ -80,7 +80,8 @@ func (e *Entry) add(flags byte, stored []byte) error {
 	if equals < 1 {
 		return errors.New("a field has no name")
 	}
-	e.Text, e.fields = text, append(e.fields, span{start, start + equals, len(text)})
+	e.Text = text
+	e.fields = append(e.fields, span{start, start + equals, len(text)})
 	return nil
 }
 

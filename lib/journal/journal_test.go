@@ -116,7 +116,8 @@ func TestGrowthRotationAndDeletion(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.expect(series(61, 2, 99))
-	if r.expect(); len(r.sources) != 1 || len(r.Position()) != 1 || r.damage != nil {
+	r.expect()
+	if len(r.sources) != 1 || len(r.Position()) != 1 || r.damage != nil {
 		t.Errorf("%d files are kept, at %v, with damage %v", len(r.sources), r.Position(), r.damage)
 	}
 }
@@ -227,7 +228,8 @@ func TestEntryThatIsBeingWrittenIsAwaited(t *testing.T) {
 	r := newRig(t)
 	journaltest.Write(t, r.path("a.journal"), content)
 	r.expect(series(101, 1, 119))
-	if r.put("a.journal", journaltest.Later).expect([]int{120}); r.damage != nil {
+	r.put("a.journal", journaltest.Later).expect([]int{120})
+	if r.damage != nil {
 		t.Error(r.damage)
 	}
 }

@@ -131,7 +131,8 @@ func (r *Reader) sourceAt(path string) (*source, error) {
 	i := slices.IndexFunc(r.sources, func(other *source) bool { return other.id == s.id })
 	switch {
 	case i < 0:
-		s.next, r.sources = r.firstUnread(s), append(r.sources, s)
+		s.next = r.firstUnread(s)
+		r.sources = append(r.sources, s)
 		return s, nil
 	case s.count > r.sources[i].count && !os.SameFile(s.info, r.sources[i].info): // a later copy of the same file
 		old := r.sources[i]

@@ -40,7 +40,9 @@ type item struct {
 // readItem returns the size of the item that data starts with, or 0 if there is none. Most have a byte each for their tag and length.
 func readItem(data []byte, it *item) int {
 	if len(data) >= 2 && data[0]&7 == wireBytes && data[0]>>3 > 0 && data[0]|data[1] <= maxShort && int(data[1]) <= len(data)-2 {
-		it.tag, it.scalar, it.bytes = uint64(data[0]), uint64(data[1]), data[2:2+data[1]]
+		it.tag = uint64(data[0])
+		it.scalar = uint64(data[1])
+		it.bytes = data[2 : 2+data[1]]
 		return 2 + len(it.bytes)
 	}
 	return readAnyItem(data, it)

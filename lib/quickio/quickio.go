@@ -96,7 +96,8 @@ func (t *transfer) receive(fd uintptr) (done bool) {
 func (t *transfer) send(fd uintptr) (done bool) {
 	for t.count < len(t.bytes) {
 		n, err := send(fd, t.bytes[t.count:])
-		if t.count += n; err != nil {
+		t.count += n
+		if err != nil {
 			return t.note(err)
 		}
 	}

@@ -183,7 +183,8 @@ func (c *compiler) char(set syntax.Set, next *inst) *inst {
 	if r, ok := set.Single(); ok && r != utf8.RuneError && utf8.ValidRune(r) {
 		literal := string(r)
 		if next.op == opLiteral && len(next.literal) < longestLiteral {
-			literal, next = literal+next.literal, next.next
+			literal += next.literal
+			next = next.next
 		}
 		return &inst{op: opLiteral, literal: literal, class: class{set: set}, next: next}
 	}

@@ -99,7 +99,8 @@ func (g *generator) item(depth int, mayCapture bool) string {
 func (g *generator) group(depth int, mayCapture bool, quantifier string) string {
 	opener := g.pick("(?:", "(?:", "(?:", "(?>", "(?=", "(?!", "(?i:", "(?m:", "(?-i:", "(?:a(?i)")
 	if mayCapture && g.IntN(2) == 0 {
-		if opener, g.groups = "(", g.groups+1; g.named {
+		opener, g.groups = "(", g.groups+1
+		if g.named {
 			opener = fmt.Sprintf("(?<n%d>", g.groups)
 		}
 		g.open = append(g.open, g.groups)

@@ -102,7 +102,9 @@ func (in *inst) addGate(follower *inst, known tables) {
 	case follower.op == opAssert && follower.assertion == syntax.LineEnd:
 		passes, in.next = oneByte(endOfText).or(oneByte('\n')), follower.next
 	case isSeparator:
-		passes, in.next, in.gap = leadBytes(follower.class.set), follower.next, true
+		passes = leadBytes(follower.class.set)
+		in.next = follower.next
+		in.gap = true
 	}
 	in.gate = known.of(passes, byteSet{})
 }

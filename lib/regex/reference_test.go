@@ -51,7 +51,8 @@ func (r *reference) try(attempt func() bool) bool {
 }
 
 func (r *reference) match(n *syntax.Node, pos int, then func(int) bool) bool {
-	if r.steps++; r.steps >= referenceSteps {
+	r.steps++
+	if r.steps >= referenceSteps {
 		return false
 	}
 	switch n.Op {

@@ -214,7 +214,8 @@ func foldedPrefix(text, prefix []byte) (size int) {
 		if gotSize == 0 || got != want {
 			return -1
 		}
-		prefix, size = prefix[wantSize:], size+gotSize
+		prefix = prefix[wantSize:]
+		size += gotSize
 	}
 	return size
 }

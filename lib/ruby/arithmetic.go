@@ -146,7 +146,8 @@ func intArithmetic(op byte, x, y int64) (n int64, ok bool) {
 	}
 	quotient, remainder := x/y, x%y
 	if remainder != 0 && (remainder < 0) != (y < 0) {
-		quotient, remainder = quotient-1, remainder+y
+		quotient--
+		remainder += y
 	}
 	if op == '/' {
 		return quotient, true

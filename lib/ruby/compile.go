@@ -74,7 +74,8 @@ func (n interpolation) compile(c *compiler) code {
 		if l, ok := piece.(literal); ok && l.value.kind() == kindString {
 			text = append(text, l.value.bytes()...)
 		} else {
-			parts, text = append(parts, part{text, piece.compile(c)}), nil
+			parts = append(parts, part{text, piece.compile(c)})
+			text = nil
 		}
 	}
 	return func(m *machine) Value {

@@ -15,7 +15,8 @@ func methodList(tables ...[]method) string {
 	var names []string
 	for _, f := range slices.Concat(tables...) {
 		for name := range strings.FieldsSeq(f.names) {
-			if names = append(names, name); f.traits&hasBang != 0 {
+			names = append(names, name)
+			if f.traits&hasBang != 0 {
 				names = append(names, name+"!")
 			}
 		}

@@ -26,7 +26,8 @@ func (m *machine) format(layout []byte, args []Value) Value {
 	f, buf := formatter{m, layout, args, 0}, m.arena.Scratch()
 	for {
 		before, after, found := bytes.Cut(f.rest, []byte("%"))
-		buf, f.rest = append(buf, before...), after
+		buf = append(buf, before...)
+		f.rest = after
 		if !found {
 			return m.keep(buf)
 		}

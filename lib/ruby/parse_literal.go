@@ -282,7 +282,8 @@ func (p *parser) pieces(q *quoting) node {
 			break
 		}
 		if embedded := p.embedded(q); embedded != nil {
-			parts, run = append(parts, textNode(string(run)), embedded), nil
+			parts = append(parts, textNode(string(run)), embedded)
+			run = nil
 		} else {
 			run = p.literalByte(run, q)
 		}

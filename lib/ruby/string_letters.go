@@ -120,7 +120,8 @@ func (m *machine) charSet(spec []byte) *charSet {
 			if span[0] > span[1] {
 				m.raise(argumentError, "invalid range \"%c-%c\" in string transliteration", span[0], span[1])
 			}
-			set.spans, rest = append(set.spans, span), rest[size:]
+			set.spans = append(set.spans, span)
+			rest = rest[size:]
 		}
 		return set
 	})
@@ -164,7 +165,8 @@ func (c *call) translate(squeeze bool) Value {
 	for s := c.self.bytes(); len(s) > 0; {
 		r, size := utf8.DecodeRune(s)
 		if !from.has(r) {
-			buf, previous = append(buf, s[:size]...), -1
+			buf = append(buf, s[:size]...)
+			previous = -1
 		} else if len(to.spans) > 0 {
 			r = to.at(from.place(r))
 			if !squeeze || r != previous {

@@ -57,7 +57,8 @@ var searchMethods = []method{
 // searchFrom finds the first argument. Only a regexp sets $~.
 func (c *call) searchFrom(from int) (start, end int, ok bool) {
 	before := c.match
-	if ok = c.search(c.args[0], c.self.bytes(), from); ok {
+	ok = c.search(c.args[0], c.self.bytes(), from)
+	if ok {
 		start, end, _ = c.match.obj.group(0)
 	}
 	if c.args[0].kind() == kindString {
@@ -123,7 +124,8 @@ func (c *call) substitute(limit int) Value {
 	s, buf, done := c.self.bytes(), c.arena.Scratch(), 0
 	verbatim := with.kind() == kindString && bytes.IndexByte(with.bytes(), '\\') < 0
 	c.eachMatch(limit, func(match *object) {
-		buf, done = append(buf, s[done:max(done, match.groups[0])]...), match.groups[1]
+		buf = append(buf, s[done:max(done, match.groups[0])]...)
+		done = match.groups[1]
 		switch {
 		case verbatim:
 			buf = c.appendBytes(buf, with.bytes())
@@ -158,7 +160,8 @@ func (m *machine) appendReplacement(dst, replacement []byte, match *object) []by
 		if !found || len(rest) == 0 {
 			return m.appendBytes(dst, replacement)
 		}
-		dst, replacement = append(dst, before...), rest[1:]
+		dst = append(dst, before...)
+		replacement = rest[1:]
 		start, end := 0, 0
 		switch escape := rest[0]; {
 		case isDigit(escape):
@@ -270,7 +273,9 @@ func (m *machine) cutAtMatches(s []byte, pattern Value, cuts int) (fields []Valu
 				fields = m.push(fields, group)
 			}
 		}
-		start, from, cuts = match.groups[1], match.groups[1], cuts-1
+		start = match.groups[1]
+		from = match.groups[1]
+		cuts--
 	}
 	return fields, s[start:]
 }

@@ -112,7 +112,8 @@ func (m *machine) percentDecoded(s []byte, plusForBlank, strict bool) Value {
 		case b == '+' && plusForBlank:
 			b = ' '
 		case b == '%' && i+2 < len(s) && digitValue(s[i+1]) < 16 && digitValue(s[i+2]) < 16:
-			b, i = byte(digitValue(s[i+1])<<4|digitValue(s[i+2])), i+2
+			b = byte(digitValue(s[i+1])<<4 | digitValue(s[i+2]))
+			i += 2
 		case b == '%' && strict:
 			m.raise(argumentError, "invalid %%-encoding (%s)", s)
 		}

@@ -53,7 +53,8 @@ func OpenJournal(dir string) (*Journal, []Repair, error) {
 	for _, file := range files {
 		if strings.HasPrefix(file.Name(), entryPrefix) {
 			repair, failure := j.replay(filepath.Join(dir, file.Name()))
-			if err = errors.Join(err, failure); repair != nil {
+			err = errors.Join(err, failure)
+			if repair != nil {
 				repairs = append(repairs, *repair)
 			}
 		}

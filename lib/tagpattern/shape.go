@@ -50,7 +50,8 @@ func expandBraces(glob string, visit func(string) bool) bool {
 				open, start = i, i+1
 			}
 		case c == ',' && depth == 1:
-			choices, start = append(choices, glob[start:i]), i+1
+			choices = append(choices, glob[start:i])
+			start = i + 1
 		case c == '}' && depth == 1:
 			end = i
 		case c == '}' && depth > 1:
@@ -83,7 +84,8 @@ func appendShapes(shapes []Shape, done, glob string) []Shape {
 		case glob[0] == '\\' && len(glob) > 1:
 			glob = glob[1:]
 		}
-		done, glob = done+glob[:size], glob[size:]
+		done += glob[:size]
+		glob = glob[size:]
 	}
 	return append(shapes, Shape(done))
 }

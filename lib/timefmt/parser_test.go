@@ -26,7 +26,8 @@ func testParser(t testing.TB, format string, location *time.Location, now string
 		t.Fatal(err)
 	}
 	p := NewParser(format, location)
-	if p.rules.now = func() time.Time { return present }; p.rules.location == time.Local {
+	p.rules.now = func() time.Time { return present }
+	if p.rules.location == time.Local {
 		p.rules.location = time.UTC
 	}
 	return p

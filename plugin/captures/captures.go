@@ -96,7 +96,8 @@ func NewMatcher(pattern *regex.Regexp) *Matcher {
 		key := event.NewKey(name)
 		i := slices.IndexFunc(m.Keys, key.Equal)
 		if i < 0 {
-			i, m.Keys = len(m.Keys), append(m.Keys, key)
+			i = len(m.Keys)
+			m.Keys = append(m.Keys, key)
 		}
 		m.keyOf = append(m.keyOf, i)
 	}

@@ -139,7 +139,8 @@ func (p *Process) Feed(ctx context.Context, data io.Reader) error {
 			}
 		}
 	}
-	if err = errors.Join(err, ctx.Err()); err != nil {
+	err = errors.Join(err, ctx.Err())
+	if err != nil {
 		p.closeInput()
 		return fmt.Errorf("the command did not read its input: %w", err)
 	}

@@ -100,7 +100,8 @@ func TestFeedingAStuckCommandEndsWithTheContext(t *testing.T) {
 	result := make(chan error)
 	go func() { result <- p.Feed(ctx, strings.NewReader(strings.Repeat("line\n", 1<<20))) }()
 	awaitLine(t, p)
-	if cancel(); <-result == nil {
+	cancel()
+	if <-result == nil {
 		t.Error("no error")
 	}
 	go p.Kill()

@@ -43,9 +43,13 @@ func New(env plugin.Env, buffer *plugin.Buffering, path, compression string) *Wr
 	w := &Writer{env: env, last: map[string]int{}}
 	switch compression {
 	case "gz", "gzip":
-		path, w.method, w.compressed = path+".gz", compress.Gzip, true
+		path += ".gz"
+		w.method = compress.Gzip
+		w.compressed = true
 	case "zstd":
-		path, w.method, w.compressed = path+".zstd", compress.Zstd, true
+		path += ".zstd"
+		w.method = compress.Zstd
+		w.compressed = true
 	}
 	w.path = placeholder.Compile(path, buffer, placeholder.Path)
 	return w

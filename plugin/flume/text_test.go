@@ -18,7 +18,8 @@ func TestHeadersComeInJavasOrder(t *testing.T) {
 			headers = append(headers, event.Field{Key: event.NewKey(name), Value: event.String("")})
 		}
 		e := Add(event.NewBatch(), nil, headers)
-		if NoteCopy(e, copied); string(AppendHeaders(nil, e)) != want {
+		NoteCopy(e, copied)
+		if string(AppendHeaders(nil, e)) != want {
 			t.Errorf("with %d copied, got %s", copied, AppendHeaders(nil, e))
 		}
 	}

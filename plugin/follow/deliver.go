@@ -44,7 +44,8 @@ func (f *Follower) widen() {
 // send hands d to the engine, on a goroutine that may block.
 func (f *Follower) send(t *trail, d *delivery) {
 	if !d.listed {
-		d.listed, t.pending = true, append(t.pending, d)
+		d.listed = true
+		t.pending = append(t.pending, d)
 	}
 	chunk, buffer := Chunk{d.data, d.spans[0].from, d.unfinished}, d.block
 	d.data, d.block = nil, nil
@@ -89,7 +90,8 @@ func (f *Follower) settle(t *trail, d *delivery, err error) {
 		if !f.isStopping() {
 			f.Log.Warn("lines were not delivered, and will be read again", "path", t.path, "error", err)
 		}
-		t.failed, t.retryAt = append(t.failed, d), time.Now().Add(f.tuning.retry)
+		t.failed = append(t.failed, d)
+		t.retryAt = time.Now().Add(f.tuning.retry)
 		f.enqueue(t)
 		return
 	}
@@ -98,10 +100,12 @@ func (f *Follower) settle(t *trail, d *delivery, err error) {
 		for _, s := range t.pending[0].spans {
 			x := s.file
 			f.unsaved += s.to.offset - s.from
-			if x.acked = s.to; x.acked.offset > x.next.offset { // the copy is shorter than the original was
+			x.acked = s.to
+			if x.acked.offset > x.next.offset { // the copy is shorter than the original was
 				x.acked = x.next
 			}
-			if x.unacked--; x.unacked == 0 && !x.isLive() {
+			x.unacked--
+			if x.unacked == 0 && !x.isLive() {
 				f.enqueue(t)
 			}
 		}

@@ -75,7 +75,8 @@ func (f *Follower) startTrail(path string) *trail {
 	default:
 		t.isNew = true
 	}
-	if t.since = absentAt.Add(-clockSlack).UnixNano(); t.isNew {
+	t.since = absentAt.Add(-clockSlack).UnixNano()
+	if t.isNew {
 		f.passOver(t)
 	}
 	return t
@@ -128,7 +129,8 @@ func (f *Follower) place(t *trail) {
 
 func (f *Follower) setPlaces(t *trail, link, target string) {
 	for _, old := range []string{t.link, t.target} {
-		if f.byPlace[old] = without(f.byPlace[old], t); len(f.byPlace[old]) == 0 {
+		f.byPlace[old] = without(f.byPlace[old], t)
+		if len(f.byPlace[old]) == 0 {
 			delete(f.byPlace, old)
 		}
 	}

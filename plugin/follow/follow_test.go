@@ -192,7 +192,8 @@ func TestTenThousandFilesComeAndGoWithFewDescriptors(t *testing.T) {
 		f.scan()
 		return len(f.trails)+len(f.byPlace)+len(f.byInode) == 0
 	})
-	if r.stop(); len(r.got()) != files || len(r.state().Positions()) > 0 || strings.Contains(r.logged(), "WARN") {
+	r.stop()
+	if len(r.got()) != files || len(r.state().Positions()) > 0 || strings.Contains(r.logged(), "WARN") {
 		t.Errorf("got %d records, and %d positions are left", len(r.got()), len(r.state().Positions()))
 	}
 }

@@ -179,7 +179,8 @@ func skipZeros(h *handle) (int64, error) {
 		if bytes.Count(data, []byte{0}) < len(data) {
 			zeros -= len(bytes.TrimLeft(data, "\x00"))
 		}
-		if offset += int64(zeros); err != nil || zeros < len(buf) {
+		offset += int64(zeros)
+		if err != nil || zeros < len(buf) {
 			return offset, err
 		}
 	}

@@ -16,7 +16,8 @@ func (n Newline) End(data []byte) int {
 		if i < 0 {
 			return 0
 		}
-		if from += i; from%len(n) == 0 {
+		from += i
+		if from%len(n) == 0 {
 			return from + len(n)
 		}
 	}

@@ -42,7 +42,8 @@ func (r *onceReader) readAll(ctx context.Context, content io.Reader) error {
 	r.moveTo(nil)
 	for first := true; ctx.Err() == nil; first = false {
 		n, err := fill(content, r.text[len(r.text):cap(r.text)-len(r.Newline)])
-		if r.text = r.text[:len(r.text)+n]; first && bytes.HasPrefix(r.text, r.BOM) {
+		r.text = r.text[:len(r.text)+n]
+		if first && bytes.HasPrefix(r.text, r.BOM) {
 			r.text, r.offset = r.text[len(r.BOM):], int64(len(r.BOM))
 		}
 		if r.skipping {
@@ -51,7 +52,8 @@ func (r *onceReader) readAll(ctx context.Context, content io.Reader) error {
 		if errors.Is(err, io.EOF) && r.Newline.LastEnd(r.text) < len(r.text) && !r.skipping {
 			r.text = append(r.text, r.Newline...)
 		}
-		switch r.sendRecords(err != nil); {
+		r.sendRecords(err != nil)
+		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
@@ -79,10 +81,12 @@ func fill(from io.Reader, room []byte) (n int, err error) {
 func (r *onceReader) skipLine() {
 	line := r.text[r.open:]
 	length := r.Newline.End(line)
-	if r.skipping = length == 0; r.skipping {
+	r.skipping = length == 0
+	if r.skipping {
 		length = len(line) - len(line)%len(r.Newline)
 	}
-	r.text, r.offset = append(r.text[:r.open], line[length:]...), r.offset+int64(length)
+	r.text = append(r.text[:r.open], line[length:]...)
+	r.offset += int64(length)
 }
 
 // sendRecords emits the complete records, and moves the rest to a place with room behind it.
@@ -97,11 +101,13 @@ func (r *onceReader) sendRecords(last bool) {
 		complete = lines
 	}
 	chunk, pooled := Chunk{Data: r.text[:complete], Offset: r.offset}, r.pooled
-	r.open, r.offset = lines-complete, r.offset+int64(complete)
+	r.open = lines - complete
+	r.offset += int64(complete)
 	r.moveTo(r.text[complete:])
 	r.stream.Go(plugin.Ack{Source: plugin.Rereadable, Done: r.note}, func(b *event.Batch, pass func()) {
 		r.consume(b, pass, chunk)
-		if pass(); pooled != nil {
+		pass()
+		if pooled != nil {
 			blocks.Put(pooled)
 		}
 	})

@@ -40,7 +40,8 @@ func TestReadOnceKeepsRecordsWholeWhereverBlocksEnd(t *testing.T) {
 		for range random.IntN(40) {
 			line := strings.Repeat(" ", random.IntN(2)) + strings.Repeat("x", 1+random.IntN(60)) + "\n"
 			if random.IntN(15) == 0 {
-				input, tooLong = input+strings.Repeat("y", 5*maxLine)+"\n", tooLong+1
+				input = input + strings.Repeat("y", 5*maxLine) + "\n"
+				tooLong++
 			}
 			input, want = input+line, want+line
 		}

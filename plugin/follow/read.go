@@ -109,7 +109,8 @@ func (f *Follower) readBlock(t *trail, x *file, limit int) (d *delivery, err err
 	if t.throttle != nil {
 		t.throttle.Spend(text[:end])
 	}
-	if d = f.frame(t, x, buf, start, end); d != nil {
+	d = f.frame(t, x, buf, start, end)
+	if d != nil {
 		d.more = isFull && len(buf) <= len(pooled)
 	}
 	return d, nil
@@ -157,7 +158,8 @@ func (f *Follower) frame(t *trail, x *file, buf []byte, start, end int) *deliver
 	}
 	if start < end {
 		t.open.add(span{x, from + int64(start), x.next})
-		if t.open.data = data[complete:]; borrows || complete > 0 {
+		t.open.data = data[complete:]
+		if borrows || complete > 0 {
 			t.open.data = bytes.Clone(t.open.data)
 		}
 	}
@@ -187,7 +189,8 @@ func (f *Follower) measureLongLine(x *file, buf []byte) (int64, error) {
 	if end := f.Newline.End(text); end > 0 {
 		return known + int64(end), nil
 	}
-	if x.searched = x.next.offset + known + int64(len(text)); len(text) < len(buf) {
+	x.searched = x.next.offset + known + int64(len(text))
+	if len(text) < len(buf) {
 		x.size = x.searched
 	}
 	return 0, nil
@@ -205,7 +208,8 @@ func (f *Follower) skipLine(t *trail, x *file, length int64) (*delivery, error) 
 	f.Log.Warn("skipped a line that is longer than the limit", "path", t.path, "bytes", length, "limit", f.MaxLine)
 	f.CountDropped(1)
 	x.next, x.searched = end, end.offset
-	if t.open.add(span{x, end.offset, end}); len(t.open.data) > 0 {
+	t.open.add(span{x, end.offset, end})
+	if len(t.open.data) > 0 {
 		return nil, nil
 	}
 	return t.open.close(nil), nil
@@ -266,7 +270,8 @@ func (f *Follower) readAgain(t *trail, d *delivery) error {
 			if !d.unfinished {
 				text = text[:f.Newline.LastEnd(text)]
 			}
-			data, length = append(data, text...), length-int64(len(text))
+			data = append(data, text...)
+			length -= int64(len(text))
 		}
 		lost += length
 	}

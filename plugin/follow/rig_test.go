@@ -61,7 +61,9 @@ func newRig(t *testing.T, patterns ...string) *rig {
 		finder = append(finder, compiled)
 	}
 	quick := defaultTuning()
-	quick.poll, quick.pace, quick.recheck = 20*time.Millisecond, time.Millisecond, 2*time.Millisecond
+	quick.poll = 20 * time.Millisecond
+	quick.pace = time.Millisecond
+	quick.recheck = 2 * time.Millisecond
 	quick.retry, quick.save = time.Millisecond, time.Millisecond
 	r.options = Options{
 		Finder: finder, Scope: "test", FromHead: true, Store: r, RotateWait: 20 * time.Millisecond,
@@ -69,7 +71,8 @@ func newRig(t *testing.T, patterns ...string) *rig {
 		CountDropped: func(n int) { r.dropped.Add(int64(n)) },
 	}
 	t.Cleanup(func() {
-		if r.stop(); t.Failed() {
+		r.stop()
+		if t.Failed() {
 			log := r.logged()
 			t.Logf("state:\n%s\nlog:\n%s", r.saved, log[max(0, len(log)-40000):])
 		}
@@ -148,7 +151,8 @@ func (r *rig) Emit(ack plugin.Ack, produce plugin.Producer) {
 	for r.stalled != nil && r.stalled(b.Tag) && !r.stopping {
 		r.changed.Wait()
 	}
-	if r.held = append(r.held, sent); !r.holding {
+	r.held = append(r.held, sent)
+	if !r.holding {
 		r.answer(len(r.held)-1, nil)
 	}
 }
@@ -158,7 +162,8 @@ var errRefused = errors.New("refused")
 // answer settles one held batch. The caller has the lock.
 func (r *rig) answer(i int, err error) {
 	sent := r.held[i]
-	if r.held = slices.Delete(r.held, i, i+1); r.crashed {
+	r.held = slices.Delete(r.held, i, i+1)
+	if r.crashed {
 		return
 	}
 	if err == nil {

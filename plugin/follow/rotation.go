@@ -14,7 +14,8 @@ const maxPast = 16
 func (f *Follower) inspect(t *trail) {
 	err := f.review(t)
 	if err == nil && t.live == nil {
-		if err = f.adopt(t); t.live != nil && len(t.files) > 1 {
+		err = f.adopt(t)
+		if t.live != nil && len(t.files) > 1 {
 			err = f.review(t) // the old file's last lines may have come before the new one's first
 		}
 	}
@@ -83,7 +84,8 @@ func (f *Follower) reviewLive(t *trail) error {
 			x.where = t.path
 		}
 		there, err := f.examine(x)
-		if x.where = t.target; there || err != nil {
+		x.where = t.target
+		if there || err != nil {
 			t.seen = now
 			return err
 		}
@@ -148,7 +150,8 @@ func (f *Follower) measure(x *file) error {
 	if h.size != x.size {
 		x.lastSign = time.Now()
 	}
-	if x.size, x.modified = h.size, h.modified; x.searched > x.size {
+	x.size, x.modified = h.size, h.modified
+	if x.searched > x.size {
 		x.searched = x.next.offset
 	}
 	grown, err := f.scratch.growHead(h, x.head, f.Newline)
@@ -201,7 +204,10 @@ func (f *Follower) adopt(t *trail) error {
 		return err
 	}
 	x.trail, x.home, t.lastUsed = t, t.target, time.Time{}
-	t.files, t.live, t.seen, f.dirty = append(t.files, x), x, h.status, true
+	t.files = append(t.files, x)
+	t.live = x
+	t.seen = h.status
+	f.dirty = true
 	f.attach(x, h, t.target)
 	f.Log.Info("following tail of a file", "path", t.path)
 	return f.measure(x)
@@ -329,7 +335,8 @@ func (f *Follower) finish(x *file) {
 
 func (f *Follower) remember(x *file) {
 	t := x.trail
-	x.finished, t.past = true, append(t.past, x)
+	x.finished = true
+	t.past = append(t.past, x)
 	for len(t.past) > maxPast && !t.doubt.remains() {
 		oldest := slices.MinFunc(t.past, byAge)
 		t.since = max(t.since, oldest.modified+1)

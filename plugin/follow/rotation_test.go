@@ -303,7 +303,8 @@ func TestARotatedFileWithNoWholeLineIsLetGo(t *testing.T) {
 	r.start()
 	r.rename("a.log", "a.log.1")
 	r.untilFiles("a.log", 0)
-	if r.expect(""); r.dropped.Load() != 1 {
+	r.expect("")
+	if r.dropped.Load() != 1 {
 		t.Errorf("counted %d lines", r.dropped.Load())
 	}
 }

@@ -133,7 +133,8 @@ func (f *Follower) locate(x *file) error {
 			return f.measure(x)
 		}
 	}
-	if x.missing.lessen(l.isCurrent(), time.Now().Add(f.tuning.recheck)); !x.missing.remains() {
+	x.missing.lessen(l.isCurrent(), time.Now().Add(f.tuning.recheck))
+	if !x.missing.remains() {
 		f.giveUp(x, "it was deleted, compressed, moved away or truncated before it was read")
 	}
 	return nil
@@ -178,13 +179,15 @@ func (f *Follower) findShortCopy(x *file, l *listing, siblings []sibling) (bool,
 	var end mark
 	found, err := f.attachFirst(x, recentlyRotated(x, siblings), func(h *handle) (bool, error) {
 		same, err := f.scratch.hasHead(h, x.head)
-		if same = same && h.size < x.next.offset && !f.scratch.isCopyOf(h, x.trail.path); same {
+		same = same && h.size < x.next.offset && !f.scratch.isCopyOf(h, x.trail.path)
+		if same {
 			end, err = f.scratch.markAt(h, x.head, h.size)
 		}
 		return same, err
 	})
 	if found {
-		if x.next = end; x.acked.offset > end.offset {
+		x.next = end
+		if x.acked.offset > end.offset {
 			x.acked = end
 		}
 	}
@@ -246,7 +249,8 @@ func (f *Follower) passOver(t *trail) {
 		}
 		x := &file{trail: t, home: t.target, modified: s.modified}
 		f.setNode(x, s.node)
-		x.finished, t.past = true, append(t.past, x)
+		x.finished = true
+		t.past = append(t.past, x)
 	}
 }
 
@@ -284,7 +288,8 @@ func (f *Follower) findUnseen(t *trail) error {
 		}
 		f.spareDescriptors(t)
 	}
-	if t.glance = false; t.doubt.isDue(time.Now()) {
+	t.glance = false
+	if t.doubt.isDue(time.Now()) {
 		t.doubt.lessen(l.isCurrent(), time.Now().Add(f.tuning.recheck))
 	}
 	return nil

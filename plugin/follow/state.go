@@ -144,7 +144,8 @@ func (f *Follower) restore(s *State) {
 			continue
 		}
 		t := f.addTrail(saved.path, saved.since)
-		if t.glance = true; saved.doubted {
+		t.glance = true
+		if saved.doubted {
 			t.doubt.raise()
 		}
 		for _, file := range saved.files {
@@ -165,11 +166,14 @@ func (f *Follower) restoreFile(t *trail, saved savedFile, matches bool) {
 	x.where = x.home
 	x.startAt(saved.mark)
 	f.setNode(x, node{inode: saved.inode})
-	if x.finished = saved.role == rolePast; x.finished {
+	x.finished = saved.role == rolePast
+	if x.finished {
 		t.past = append(t.past, x)
 		return
 	}
-	if t.files, t.live = append(t.files, x), nil; saved.role == roleLive && matches {
+	t.files = append(t.files, x)
+	t.live = nil
+	if saved.role == roleLive && matches {
 		t.live = x
 	}
 }
@@ -195,7 +199,8 @@ func (f *Follower) planSave() {
 	wait := max(time.Until(f.saveTurn), (1-burst)*interval)
 	f.saveTurn = time.Now().Add(wait + interval)
 	f.after(max(wait, min(settling, interval)), func() {
-		if f.littleSaves++; f.unsaved > little {
+		f.littleSaves++
+		if f.unsaved > little {
 			f.littleSaves = 0
 		}
 		s := f.snapshot()

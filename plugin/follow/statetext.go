@@ -48,7 +48,8 @@ func (s *State) UnmarshalText(text []byte) error {
 	*s = State{Damaged: true}
 	number := 0
 	for line := range strings.Lines(string(text)) {
-		if number++; !s.addLine(line, number == 1) {
+		number++
+		if !s.addLine(line, number == 1) {
 			return fmt.Errorf("line %d is damaged", number)
 		}
 	}

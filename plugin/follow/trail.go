@@ -184,7 +184,8 @@ func (d *doubt) remains() bool            { return d.left > 0 }
 func (d *doubt) isDue(now time.Time) bool { return d.remains() && !now.Before(d.due) }
 
 func (d *doubt) lessen(quiet bool, next time.Time) {
-	if d.due = next; quiet {
+	d.due = next
+	if quiet {
 		d.left -= quietSearch
 	} else {
 		d.left--

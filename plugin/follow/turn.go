@@ -10,7 +10,8 @@ import (
 func (f *Follower) enqueue(t *trail) {
 	f.planLook(t)
 	if !t.queued && !t.sending {
-		t.queued, f.ready = true, append(f.ready, t)
+		t.queued = true
+		f.ready = append(f.ready, t)
 	}
 }
 
@@ -44,7 +45,8 @@ func (f *Follower) wake(t *trail, at time.Time) {
 	}
 	t.wakeAt = at
 	t.timer = f.after(time.Until(at), func() {
-		if t.wakeAt, t.timer = (time.Time{}), nil; f.trails[t.path] == t {
+		t.wakeAt, t.timer = (time.Time{}), nil
+		if f.trails[t.path] == t {
 			f.inspect(t)
 		}
 	})

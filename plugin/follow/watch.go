@@ -142,7 +142,8 @@ func (w *watcher) relay(pace time.Duration, handle func(changes)) {
 		} else {
 			pause = pace
 		}
-		if handle(c); c.notices < backlog {
+		handle(c)
+		if c.notices < backlog {
 			time.Sleep(pause)
 		}
 	}

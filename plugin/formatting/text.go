@@ -64,7 +64,8 @@ func appendRespelled(dst, json []byte) (_ []byte, ok bool) {
 		case ',':
 			dst = append(dst, ", "...)
 		case 'n':
-			dst, size = append(dst, "nil"...), len("null")
+			dst = append(dst, "nil"...)
+			size = len("null")
 		default:
 			dst = append(dst, json[0])
 		}

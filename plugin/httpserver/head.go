@@ -24,7 +24,8 @@ func (r *Request) readHead() error {
 	}
 	// As HTTP/1.0, a request is accepted without a Host header, as it is by Fluentd.
 	firstLine, _, _ := bytes.Cut(head, []byte("\r"))
-	if r.KeepAlive = bytes.HasSuffix(firstLine, []byte(" HTTP/1.1")); r.KeepAlive {
+	r.KeepAlive = bytes.HasSuffix(firstLine, []byte(" HTTP/1.1"))
+	if r.KeepAlive {
 		firstLine[len(firstLine)-1] = '0'
 	}
 	if r.reader.Size() < len(head) {
@@ -64,7 +65,8 @@ func (r *Request) awaitHead() ([]byte, error) {
 		if end := headEnd(data[:min(len(data), maxHeadSize)], max(searched-2, 0)); end > 0 {
 			return data[:end], nil
 		}
-		if searched = len(data); searched >= maxHeadSize {
+		searched = len(data)
+		if searched >= maxHeadSize {
 			return nil, Explain(StatusHeadTooLarge, fmt.Errorf("the headers exceed %d bytes", maxHeadSize))
 		}
 	}

@@ -27,7 +27,8 @@ func TestJournalStaysSmallAndSurvivesATornEnd(t *testing.T) {
 	j.add(1, []byte("kept"))
 	for serial := range uint64(40) {
 		j.add(2+serial, []byte(strings.Repeat("x", slack/4)))
-		if j.forget(2 + serial); serial%8 == 0 {
+		j.forget(2 + serial)
+		if serial%8 == 0 {
 			synced(t, j)
 		}
 	}
@@ -65,7 +66,8 @@ func TestSenderIsRefusedWhenNothingCanBeSaved(t *testing.T) {
 	}
 	done := make(chan error)
 	j.add(1, []byte("entry"))
-	if j.whenSynced(func(err error) { done <- err }); <-done == nil || j.close() == nil {
+	j.whenSynced(func(err error) { done <- err })
+	if <-done == nil || j.close() == nil {
 		t.Error("a failed write was reported as safe")
 	}
 }

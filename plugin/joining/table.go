@@ -92,7 +92,8 @@ func (t *Table) Append(m *Message, at event.Time, text []byte, ordinal int64) {
 	m.Last = at
 	t.held += len(text) + pieceOverhead
 	if !m.touched {
-		m.touched, t.touched = true, append(t.touched, m)
+		m.touched = true
+		t.touched = append(t.touched, m)
 	}
 }
 
@@ -134,7 +135,8 @@ func (t *Table) KeepBack(flow plugin.Flow, a *event.Arena, pass func(*Message)) 
 			continue
 		case m.borrowed != nil:
 			m.packed = m.borrowed.With(a, m.key, event.Value{}).AppendMessagePack(m.packed, a)
-			m.borrowed, t.held = nil, t.held+len(m.packed)
+			m.borrowed = nil
+			t.held += len(m.packed)
 		}
 		m.touched, m.heard = false, now
 		if flow.Source() == plugin.Rereadable {

@@ -35,7 +35,8 @@ func (t *Table) Open() error {
 		}
 		if ended := t.open[m.stream]; ended != nil {
 			// It had been passed on but was not yet safe. It gets a stream of its own, and times out at once.
-			ended.stream, ended.heard = ended.stream+string(binary.AppendUvarint([]byte{0}, ended.serial)), time.Time{}
+			ended.stream += string(binary.AppendUvarint([]byte{0}, ended.serial))
+			ended.heard = time.Time{}
 			t.open[ended.stream] = ended
 		}
 		t.open[m.stream] = m

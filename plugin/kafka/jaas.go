@@ -73,7 +73,8 @@ func jaasTokens(text string) (tokens []jaasToken, err error) {
 				size = len(text)
 			}
 			size = max(size, 1)
-			tokens, text = append(tokens, jaasToken{text: text[:size]}), text[size:]
+			tokens = append(tokens, jaasToken{text: text[:size]})
+			text = text[size:]
 		}
 	}
 }

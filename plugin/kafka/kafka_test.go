@@ -89,7 +89,8 @@ func TestOffsetNeverPassesWhatIsUnsafe(t *testing.T) {
 		}
 		fetch := func() {
 			offset := next
-			if next++; int(next) > len(safe) {
+			next++
+			if int(next) > len(safe) {
 				safe = append(safe, false)
 			}
 			settle := p.track([]*kgo.Record{{Topic: "t", Offset: offset}})
@@ -107,7 +108,8 @@ func TestOffsetNeverPassesWhatIsUnsafe(t *testing.T) {
 				commit(random.IntN(3) == 0)
 			default:
 				p.own(partition, false)
-				if fetch(); len(func() offsets { unsaved, _ := p.take(); return unsaved }()) > 0 { // polled just before the loss
+				fetch()
+				if len(func() offsets { unsaved, _ := p.take(); return unsaved }()) > 0 { // polled just before the loss
 					t.Fatalf("seed %d: an offset is offered for another member's partition", seed)
 				}
 				p.own(partition, true)
@@ -117,7 +119,8 @@ func TestOffsetNeverPassesWhatIsUnsafe(t *testing.T) {
 		for fetch(); len(pending) > 0; pending = pending[1:] {
 			pending[0]()
 		}
-		if commit(false); committed != next {
+		commit(false)
+		if committed != next {
 			t.Fatalf("seed %d: all is safe, but the offset is %d of %d", seed, committed, next)
 		}
 	}

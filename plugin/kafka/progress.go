@@ -61,7 +61,9 @@ func (p *progress) track(records []*kgo.Record) (settle func()) {
 	l := p.lane(Partition{first.Topic, first.Partition})
 	if !l.started {
 		// Save the start too: one who begins at the end would otherwise skip these records after a crash.
-		l.started, l.unsaved, l.safe = true, true, kgo.EpochOffset{Epoch: -1, Offset: first.Offset}
+		l.started = true
+		l.unsaved = true
+		l.safe = kgo.EpochOffset{Epoch: -1, Offset: first.Offset}
 	}
 	s := &span{end: kgo.EpochOffset{Epoch: last.LeaderEpoch, Offset: last.Offset + 1}, records: len(records), tenure: l.tenure}
 	l.waiting = append(l.waiting, s)
@@ -89,7 +91,9 @@ func (p *progress) own(partitions map[string][]int32, owned bool) {
 	for topic, numbers := range partitions {
 		for _, n := range numbers {
 			l := p.lane(Partition{topic, n})
-			l.owned, l.unsaved, l.tenure = owned, false, l.tenure+1
+			l.owned = owned
+			l.unsaved = false
+			l.tenure++
 		}
 	}
 }

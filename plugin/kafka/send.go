@@ -35,7 +35,9 @@ func (p *Producer) detour(records []*kgo.Record) (detoured []*kgo.Record) {
 	for _, r := range records {
 		if o := slotOf(r); o.err != nil {
 			if topic := p.Detour(o.err); topic != "" && topic != r.Topic {
-				r.Topic, o.misdirected, detoured = topic, false, append(detoured, r)
+				r.Topic = topic
+				o.misdirected = false
+				detoured = append(detoured, r)
 			}
 		}
 	}

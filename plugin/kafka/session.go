@@ -156,7 +156,8 @@ func commit(ctx context.Context, client *kgo.Client, unsaved offsets) (failure e
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	client.CommitOffsetsSync(ctx, unsaved, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, answer *kmsg.OffsetCommitResponse, err error) {
-		if failure = err; err != nil {
+		failure = err
+		if err != nil {
 			return
 		}
 		for _, topic := range answer.Topics {

@@ -55,7 +55,10 @@ func (endless) Value(any) any               { return nil }
 
 func (w *window) reset() {
 	w.memory.Reset()
-	w.slots, w.records, w.headers, w.size = w.slots[:0], w.records[:0], w.headers[:0], 0
+	w.slots = w.slots[:0]
+	w.records = w.records[:0]
+	w.headers = w.headers[:0]
+	w.size = 0
 }
 
 // fits reports whether there is room for a message. A large one gets a window to itself.

@@ -98,7 +98,8 @@ func (r *reader) emitMessages(data []byte) (err error) {
 	j, used := newJob(r), 0
 	for len(j.messages) < maxSpans {
 		message, found, size, failure := r.framer.next(data[used:])
-		if err = failure; size == 0 {
+		err = failure
+		if size == 0 {
 			break
 		}
 		if found {

@@ -53,7 +53,8 @@ func (p *Page) Family(name string, t Type, help string) *Family {
 	if p.byName == nil {
 		p.byName = map[string]*Family{}
 	}
-	p.families, p.byName[name] = append(p.families, f), f
+	p.families = append(p.families, f)
+	p.byName[name] = f
 	return f
 }
 

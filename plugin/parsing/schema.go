@@ -21,7 +21,8 @@ func (o *Options) Schema(keys []event.Key) *Schema {
 	s := &Schema{options: o, time: -1}
 	for i, key := range keys {
 		if o.TimeKey != nil && key.Equal(*o.TimeKey) {
-			if s.time = i; !o.KeepTimeKey {
+			s.time = i
+			if !o.KeepTimeKey {
 				continue
 			}
 		}
@@ -60,7 +61,8 @@ func (s *Schema) Add(b *event.Batch, text []byte, spans []int) (err error) {
 		}
 		f := &r[n]
 		f.Key = c.key
-		switch n++; {
+		n++
+		switch {
 		case null:
 			f.Value = event.Value{}
 		case c.convert != nil:

@@ -80,7 +80,8 @@ func toArray(s Splitter) converter {
 		text, count := v.Text(a), 0 // empty pieces at the end do not count
 		for n, rest, more := 1, text, true; more; n++ {
 			var piece []byte
-			if piece, rest, more = s.Cut(rest); len(piece) > 0 {
+			piece, rest, more = s.Cut(rest)
+			if len(piece) > 0 {
 				count = n
 			}
 		}

@@ -61,7 +61,8 @@ func Compile(text string, buffer *plugin.Buffering, guard Guard) *Template {
 		if p := t.placeholder(name); p.kind != literal {
 			p.text = "${" + name + "}"
 			t.addText(text[done:at])
-			t.parts, done = append(t.parts, p), at+len(p.text)
+			t.parts = append(t.parts, p)
+			done = at + len(p.text)
 		}
 	}
 	t.addText(text[done:])

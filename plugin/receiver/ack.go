@@ -64,7 +64,8 @@ func (a *acknowledger) newReceipt() *receipt {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	r := a.spare
-	if a.spare = nil; r == nil {
+	a.spare = nil
+	if r == nil {
 		r = new(receipt)
 		r.done = func(err error) { a.settle(r, err) }
 	}

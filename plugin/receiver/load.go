@@ -47,7 +47,11 @@ func newLoad(s *session) *load {
 func (l *load) release() {
 	l.input.Release()
 	clear(l.messages)
-	l.session, l.messages, l.input, l.batch, l.pass = nil, l.messages[:0], server.Buffer{}, nil, nil
+	l.session = nil
+	l.messages = l.messages[:0]
+	l.input = server.Buffer{}
+	l.batch = nil
+	l.pass = nil
 	idleLoads.Put(l)
 }
 

@@ -41,7 +41,8 @@ func (x *plainExpander) add(field, template string, typed bool) (*event.Value, e
 		if found[0] > 0 {
 			pieces = append(pieces, fixed(event.String(rest[:found[0]])))
 		}
-		pieces, rest = append(pieces, x.placeholder(field, rest[found[0]:found[1]])), rest[found[1]:]
+		pieces = append(pieces, x.placeholder(field, rest[found[0]:found[1]]))
+		rest = rest[found[1]:]
 	}
 	switch {
 	case pieces == nil:

@@ -159,7 +159,8 @@ func (c *Conn) Busy() bool { return c.busy }
 
 // Discard drops the first n pending bytes.
 func (c *Conn) Discard(n int) {
-	if c.start += n; c.start == len(c.input.Bytes) {
+	c.start += n
+	if c.start == len(c.input.Bytes) {
 		c.input.Release()
 		c.start = 0
 	}

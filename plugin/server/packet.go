@@ -126,7 +126,8 @@ func (d *drain) run(fd uintptr) (ended bool) {
 			d.failure = err
 			return true
 		}
-		if taken += len(batch); len(batch) > 0 {
+		taken += len(batch)
+		if len(batch) > 0 {
 			d.server.deliver(d.handle, batch)
 		}
 		if len(batch) < datagramsPerCall {

@@ -44,7 +44,8 @@ func TestStopHandsOverWaitingDatagramsWhole(t *testing.T) {
 			var got []string
 			s.Serve(stopped, func(datagrams []Datagram) {
 				for _, d := range datagrams {
-					if got = append(got, string(d.Bytes)); d.From.String() != conn.LocalAddr().String() {
+					got = append(got, string(d.Bytes))
+					if d.From.String() != conn.LocalAddr().String() {
 						t.Errorf("the sender is %v, want %v", d.From, conn.LocalAddr())
 					}
 				}

@@ -30,7 +30,8 @@ func (serverEnv) Warn(string, string, ...any) {}
 func openServer(t *testing.T, s tlsconf.Server) *tls.Config {
 	t.Helper()
 	config, err := s.Open(serverEnv{})
-	if err = errors.Join(s.Check(serverEnv{}), err); err != nil {
+	err = errors.Join(s.Check(serverEnv{}), err)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return config
@@ -112,7 +113,8 @@ func TestServerKeyMayBeEncrypted(t *testing.T) {
 	authority := tlstest.NewAuthority(t)
 	pair := authority.Issue(t, "logs.example")
 	der, err := pkcs8.MarshalPrivateKey(pair.Key, []byte("sesame"), nil)
-	if err = errors.Join(err, os.WriteFile(pair.KeyPath, pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: der}), 0o600)); err != nil {
+	err = errors.Join(err, os.WriteFile(pair.KeyPath, pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: der}), 0o600))
+	if err != nil {
 		t.Fatal(err)
 	}
 	s := serving(pair)

@@ -128,7 +128,8 @@ func (r *run) steadyFiles(files map[string]string) map[string]string {
 	steady, seen := map[string]string{}, map[string]int{}
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		name := r.applyMasks(path)
-		if seen[name]++; seen[name] > 1 {
+		seen[name]++
+		if seen[name] > 1 {
 			name += fmt.Sprint("#", seen[name])
 		}
 		if !strings.HasSuffix(path, ".crc") {

@@ -48,7 +48,8 @@ func (w *world) settle() {
 	w.server.set(healthy)
 	w.start()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if w.must(w.collector.Process.Signal(syscall.SIGUSR1)); len(w.missing(w.deadLetters())) == 0 {
+		w.must(w.collector.Process.Signal(syscall.SIGUSR1))
+		if len(w.missing(w.deadLetters())) == 0 {
 			break
 		}
 	}

@@ -46,7 +46,8 @@ func newWorld(t *testing.T, seed uint64) *world {
 		if w.collector != nil {
 			w.end(syscall.SIGKILL)
 		}
-		if listener.Close(); t.Failed() {
+		listener.Close()
+		if t.Failed() {
 			t.Log(w.log())
 		}
 	})
@@ -155,7 +156,8 @@ func (w *world) start() {
 func (w *world) end(signal syscall.Signal) {
 	w.must(w.collector.Process.Signal(signal))
 	err := w.collector.Wait()
-	if w.collector = nil; signal != syscall.SIGKILL {
+	w.collector = nil
+	if signal != syscall.SIGKILL {
 		w.must(err)
 	}
 }
@@ -231,7 +233,8 @@ func (w *world) post() {
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	answer, err := client.Post(fmt.Sprintf("http://127.0.0.1:%d/app.http", w.port), "application/json", strings.NewReader("["+strings.Join(records, ",")+"]"))
 	w.must(err)
-	if answer.Body.Close(); answer.StatusCode != http.StatusOK {
+	answer.Body.Close()
+	if answer.StatusCode != http.StatusOK {
 		w.Fatal("the input answered", answer.Status)
 	}
 }

@@ -73,7 +73,8 @@ func TestPositionsPassBetweenFlumeAndRunnel(t *testing.T) {
 	p = startFlume(t, dir, second.String())
 	expect(p, "tail2", 10, 20)
 	rest := strings.Count(p.awaitRolled(t, dir, "ours2", countedLines("", long-1, long)), "\n")
-	if expect(p, "ours2", long-rest, long); rest == long {
+	expect(p, "ours2", long-rest, long)
+	if rest == long {
 		t.Error("Flume did not take up the position in the spooled file")
 	}
 	(&collector{process: p}).awaitLog(t, "The channel is full")
@@ -138,7 +139,8 @@ func holdsEveryLine(t *testing.T, text string, count int) error {
 		if !known {
 			return fmt.Errorf("a line is damaged: %q", line)
 		}
-		if missing[line] = false; isMissing {
+		missing[line] = false
+		if isMissing {
 			left--
 		}
 	}

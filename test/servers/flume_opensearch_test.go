@@ -36,7 +36,8 @@ func TestFlumeElasticsearchSink(t *testing.T) {
 		`flume-simple {"body":{"level":"info","n":[1,2]},"host":"Web1","timestamp":"1700000000123"}`,
 		fmt.Sprintf(logstash, `"\"quoted\" {"`), fmt.Sprintf(logstash, `"first"`),
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 	runnel.awaitLog(t, "mapper_parsing_exception")

@@ -21,7 +21,8 @@ func (a *agentFile) flow(name, source, channel, sink string) {
 	a.names = append(a.names, name)
 	parts := map[string]string{"sources": source + " channels=" + name, "channels": channel}
 	if sink != "" {
-		a.sinks, parts["sinks"] = append(a.sinks, name), sink+" channel="+name
+		a.sinks = append(a.sinks, name)
+		parts["sinks"] = sink + " channel=" + name
 	}
 	for kind, keys := range parts {
 		for key := range strings.FieldsSeq(keys) {
@@ -59,7 +60,8 @@ func rolledText(dir, name string) string {
 func (p *process) awaitRolled(t testing.TB, dir, name, end string) (text string) {
 	t.Helper()
 	p.await(t, func() error {
-		if text = rolledText(dir, name); !strings.Contains(text, end) {
+		text = rolledText(dir, name)
+		if !strings.Contains(text, end) {
 			return fmt.Errorf("%s lacks %q, and ends in %q", name, end, text[max(0, len(text)-200):])
 		}
 		return nil

@@ -51,7 +51,8 @@ func (h *hdfsCluster) start(t testing.TB) {
 			if p == nil {
 				continue
 			}
-			if p.kill(); t.Failed() {
+			p.kill()
+			if t.Failed() {
 				t.Logf("a server of the cluster printed:\n%s", p.lastWords())
 			}
 		}

@@ -68,7 +68,8 @@ func (h *hdfsCluster) testClient(t *testing.T) {
 		must(t, err)
 		for _, n := range sizes {
 			must(t, f.Write(ctx, source[size:size+n]))
-			if size += n; random.IntN(2) == 0 {
+			size += n
+			if random.IntN(2) == 0 {
 				must(t, f.Sync(ctx))
 			}
 		}
@@ -79,7 +80,8 @@ func (h *hdfsCluster) testClient(t *testing.T) {
 	}
 	for _, span := range [][2]int{{0, size}, {511, 514}, {blockSize - 3, 2*blockSize + 5}, {blockSize, blockSize + 1}} {
 		var got bytes.Buffer
-		if must(t, client.Read(ctx, file, int64(span[0]), int64(span[1]-span[0]), &got)); !bytes.Equal(got.Bytes(), source[span[0]:span[1]]) {
+		must(t, client.Read(ctx, file, int64(span[0]), int64(span[1]-span[0]), &got))
+		if !bytes.Equal(got.Bytes(), source[span[0]:span[1]]) {
 			t.Errorf("the bytes %v are read wrongly", span)
 		}
 	}
@@ -121,7 +123,8 @@ func (h *hdfsCluster) testOutputs(t *testing.T) {
 	runnel.stop(t)
 	for kind := range h.outputs() {
 		lzop := exec.Command("lzop", "-dc", "--ignore-warn")
-		if lzop.Stdin = strings.NewReader(h.do(t, "dfs", "-cat", "/lzo/"+kind+".lzo")); output(t, lzop) != hdfsLines(0, 4000) {
+		lzop.Stdin = strings.NewReader(h.do(t, "dfs", "-cat", "/lzo/"+kind+".lzo"))
+		if output(t, lzop) != hdfsLines(0, 4000) {
 			t.Errorf("lzop does not give back the lines of %s", kind)
 		}
 	}

@@ -140,7 +140,8 @@ a1.sinks.k1.hdfs.roundUnit = minute
 					t.Errorf("%s does not bear the time since %v", f.path, began)
 				}
 			}
-			if agent.stop(t); !strings.Contains(agent.log(), "useIP") {
+			agent.stop(t)
+			if !strings.Contains(agent.log(), "useIP") {
 				t.Error("the misspelt key has no warning that names the right one")
 			}
 		})

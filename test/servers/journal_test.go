@@ -65,12 +65,14 @@ func compressInPlace(t *testing.T, path string, flag byte, pack func([]byte) []b
 	packed, number := 0, binary.LittleEndian.Uint64
 	for at := number(content[atHeaderSize:]); at <= number(content[atLastObject:]); {
 		object := content[at:][:number(content[at+atSize:])]
-		if at += uint64(len(object)+7) &^ 7; object[0] == typeData && len(object) > 1000 {
+		at += uint64(len(object)+7) &^ 7
+		if object[0] == typeData && len(object) > 1000 {
 			object[1], packed = flag, packed+1
 			binary.LittleEndian.PutUint64(object[atSize:], uint64(dataHead+copy(object[dataHead:], pack(object[dataHead:]))))
 		}
 	}
-	if must(t, os.WriteFile(path, content, 0o644)); packed == 0 {
+	must(t, os.WriteFile(path, content, 0o644))
+	if packed == 0 {
 		t.Fatal("no field was long enough")
 	}
 }
@@ -134,7 +136,8 @@ func (c *collector) expectJournal(t *testing.T, dir string, args ...string) {
 		if json.Unmarshal([]byte(text), &line) != nil {
 			continue
 		}
-		if count++; count > len(want) || !reflect.DeepEqual(line, want[count-1]) {
+		count++
+		if count > len(want) || !reflect.DeepEqual(line, want[count-1]) {
 			t.Fatalf("entry %d of %d is %.500s\nnot %.500v", count, len(want), text, want[min(count, len(want))-1])
 		}
 	}

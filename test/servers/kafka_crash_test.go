@@ -64,7 +64,8 @@ func (f *numberedFeed) count(t *testing.T) (seen []bool, distinct int) {
 		if !whole || err != nil {
 			t.Fatalf("a damaged line arrived: %q", r.Value)
 		}
-		if seen = append(seen, make([]bool, max(0, n+1-len(seen)))...); !seen[n] {
+		seen = append(seen, make([]bool, max(0, n+1-len(seen)))...)
+		if !seen[n] {
 			seen[n], distinct = true, distinct+1
 		}
 	}

@@ -44,7 +44,8 @@ func (k *kafkaBroker) testMessages(t *testing.T) {
 	if got := k.read(t, "m.plain", 1)[0].Timestamp; got.Year() == 2023 {
 		t.Errorf("without use_event_time the timestamp is %v", got)
 	}
-	if runnel.stop(t); strings.Contains(runnel.log(), "fluent.conf:") {
+	runnel.stop(t)
+	if strings.Contains(runnel.log(), "fluent.conf:") {
 		t.Errorf("the configuration drew a warning:\n%s", runnel.log())
 	}
 }
@@ -151,12 +152,14 @@ func (k *kafkaBroker) testInputs(t *testing.T) {
 		k.produce(t, &kgo.Record{Topic: "i.direct", Partition: 1, Value: []byte("new")})
 		return fmt.Errorf("nothing new has come")
 	})
-	if runnel.stop(t); strings.Contains(runnel.log(), `"old"`) {
+	runnel.stop(t)
+	if strings.Contains(runnel.log(), `"old"`) {
 		t.Error("the first run did not begin at the end")
 	}
 	k.produce(t, &kgo.Record{Topic: "i.direct", Partition: 1, Value: []byte("meanwhile")})
 	runnel.start(t)
-	if runnel.awaitLog(t, `"meanwhile"`); strings.Contains(runnel.log(), `"old"`) {
+	runnel.awaitLog(t, `"meanwhile"`)
+	if strings.Contains(runnel.log(), `"old"`) {
 		t.Error("the second run began at the start")
 	}
 }

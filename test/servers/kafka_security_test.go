@@ -113,7 +113,8 @@ func (k *kafkaBroker) testFlumeLogins(t *testing.T) {
 		k1.kafka.producer.security.protocol=SASL_SSL; k1.kafka.producer.sasl.mechanism=SCRAM-SHA-256; k1.kafka.producer.ssl.truststore.location=%s
 		k1.kafka.producer.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username="alice" password="wonderland";`,
 		k.saslAlone, k.saslOverTLS, store)))
-	if k.expect(t, "jaas.out", "0 one"); strings.Contains(agent.log(), "wonderland") {
+	k.expect(t, "jaas.out", "0 one")
+	if strings.Contains(agent.log(), "wonderland") {
 		t.Errorf("a password is in the log:\n%s", agent.log())
 	}
 }

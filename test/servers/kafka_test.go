@@ -71,7 +71,9 @@ func (k *kafkaBroker) start(t *testing.T) {
 func (k *kafkaBroker) createTopic(t *testing.T, name string, partitions int32, settings ...string) {
 	t.Helper()
 	request, topic := kmsg.NewPtrCreateTopicsRequest(), kmsg.NewCreateTopicsRequestTopic()
-	topic.Topic, topic.NumPartitions, topic.ReplicationFactor = name, partitions, 1
+	topic.Topic = name
+	topic.NumPartitions = partitions
+	topic.ReplicationFactor = 1
 	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")
 		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
@@ -135,7 +137,8 @@ func (k *kafkaBroker) read(t *testing.T, topic string, n int) (records []*kgo.Re
 	t.Helper()
 	arrived := k.follow(t, topic)
 	eventually(t, func() error {
-		if records = slices.Clone(arrived()); len(records) < n {
+		records = slices.Clone(arrived())
+		if len(records) < n {
 			return fmt.Errorf("%s has %d records of %d", topic, len(records), n)
 		}
 		return nil
@@ -177,7 +180,8 @@ func (k *kafkaBroker) committed(t *testing.T, group string) (sum int64, partitio
 	}
 	for _, topic := range answer.Topics {
 		for _, p := range topic.Partitions {
-			sum, partitions = sum+p.Offset, partitions+1
+			sum += p.Offset
+			partitions++
 		}
 	}
 	return sum, partitions, nil
@@ -241,10 +245,12 @@ func (k *kafkaBroker) agent(keys string) string {
 	keys = strings.NewReplacer("@BROKER@", k.address, "@SOURCE@", "org.apache.flume.source.kafka.KafkaSource",
 		"@CHANNEL@", "org.apache.flume.channel.kafka.KafkaChannel", "@SINK@", "org.apache.flume.sink.kafka.KafkaSink", "; ", "\n").Replace(keys)
 	for line := range strings.Lines(keys) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			name, _, _ := strings.Cut(line, ".")
 			kind := map[byte]string{'r': "sources", 'c': "channels", 'k': "sinks"}[name[0]]
-			if text += "a1." + kind + "." + line + "\n"; !slices.Contains(names[kind], name) {
+			text += "a1." + kind + "." + line + "\n"
+			if !slices.Contains(names[kind], name) {
 				names[kind] = append(names[kind], name)
 			}
 		}

@@ -93,7 +93,8 @@ func TestNginxRequestsAreIndexedOnceAcrossLogrotate(t *testing.T) {
   endscript
 }`, dir))))
 		case 2 * requests / 3:
-			if <-rotation.exited; !rotation.cmd.ProcessState.Success() {
+			<-rotation.exited
+			if !rotation.cmd.ProcessState.Success() {
 				t.Fatalf("logrotate: %s", rotation.log())
 			}
 		}

@@ -139,7 +139,8 @@ func (f feature) test(t *testing.T, search *openSearch, pluginType string, fill 
 	for _, fields := range f.events {
 		fmt.Fprintf(&lines, `{"time":1700000000,%s}`+"\n", fields)
 	}
-	if f.settings = "index_name NAME\n" + f.settings; f.stream {
+	f.settings = "index_name NAME\n" + f.settings
+	if f.stream {
 		pluginType += "_data_stream"
 	}
 	runnel := startRunnel(t, fmt.Sprintf(`
@@ -170,7 +171,8 @@ func (f feature) test(t *testing.T, search *openSearch, pluginType string, fill 
 			source, _ := json.Marshal(d.Source)
 			got = append(got, string(source))
 		}
-		if slices.Sort(got); err == nil && !slices.Equal(got, f.want) {
+		slices.Sort(got)
+		if err == nil && !slices.Equal(got, f.want) {
 			return fmt.Errorf("the documents are %v, not %v", got, f.want)
 		}
 		return err

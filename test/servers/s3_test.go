@@ -158,7 +158,8 @@ func (s *seaweed) testSharedPrefix(t *testing.T) {
 	for _, content := range s.objects(t, "shared", len(want)) {
 		got = append(got, string(content))
 	}
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		t.Errorf("the objects hold %q", got)
 	}
 }
@@ -209,7 +210,8 @@ func (s *seaweed) testWrongSecret(t *testing.T) {
 	source := eventsOnce(t, "app", `{"n":1}`)
 	runnel := startRunnel(t, source+s.output("app", "refused", "store_as text;aws_sec_key looking-glass", ""))
 	runnel.awaitLog(t, "403 SignatureDoesNotMatch")
-	if runnel.stop(t); strings.Contains(runnel.log(), "looking-glass") {
+	runnel.stop(t)
+	if strings.Contains(runnel.log(), "looking-glass") {
 		t.Errorf("the secret is in the log:\n%s", runnel.log())
 	}
 	writeFile(t, runnel.dir, "fluent.conf", s.output("app", "refused", "store_as text", ""))

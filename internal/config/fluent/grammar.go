@@ -103,7 +103,8 @@ func (p *parser) skipSpacing() {
 }
 
 func (p *parser) endLine() {
-	if p.skipAny(blanks); !p.atLineEnd() && !p.atAny("#") {
+	p.skipAny(blanks)
+	if !p.atLineEnd() && !p.atAny("#") {
 		p.fail(p.at, "put each tag on its own line, and quotes around the whole of a value", "unexpected text at the end of the line")
 	}
 	p.until(lineEnds)
@@ -128,7 +129,8 @@ func (p *parser) startTag(parent *config.Section) {
 		s.Arg = withoutComment(p.until(">" + lineEnds))
 	}
 	end := p.at
-	if p.skipSpacing(); !p.skip(">") {
+	p.skipSpacing()
+	if !p.skip(">") {
 		p.at = end
 		p.fail(end, "", "the tag <%s lacks its >", s.Name)
 	}
@@ -137,13 +139,15 @@ func (p *parser) startTag(parent *config.Section) {
 		p.at = len(p.text)
 		return
 	}
-	parent.Sections, p.stack = append(parent.Sections, s), append(p.stack, s)
+	parent.Sections = append(parent.Sections, s)
+	p.stack = append(p.stack, s)
 }
 
 func (p *parser) endTag() {
 	start := p.at - len("</")
 	name := p.name()
-	if p.skipAny(blanks); !p.skip(">") {
+	p.skipAny(blanks)
+	if !p.skip(">") {
 		p.fail(p.at, "an end tag has no argument", "the tag </%s lacks its >", name)
 	}
 	for i, s := range slices.Backward(p.stack) {

@@ -135,7 +135,8 @@ func (r *Reader) within(name string, pos config.Pos, read func(*config.File)) {
 		r.Report.Errorf(pos, "narrow the pattern, or move the included files to a folder of their own", "%s includes itself", shown(name))
 		return
 	}
-	if r.includes++; r.includes > maxIncludes {
+	r.includes++
+	if r.includes > maxIncludes {
 		r.Report.Errorf(pos, "", "more than %d files are included", maxIncludes)
 		return
 	}
@@ -150,7 +151,8 @@ func (r *Reader) within(name string, pos config.Pos, read func(*config.File)) {
 		}
 		r.files[id] = &config.File{Name: shown(name), Text: text}
 	}
-	r.open, r.read[id] = append(r.open, id), true
+	r.open = append(r.open, id)
+	r.read[id] = true
 	read(r.files[id])
 	r.open = r.open[:len(r.open)-1]
 }

@@ -104,7 +104,8 @@ func (p *yamlParser) reportSyntax(file *config.File, err error) {
 
 // resolve follows aliases and includes. An include may name any number of files.
 func (p *yamlParser) resolve(n yamlNode) (nodes []yamlNode) {
-	switch p.nodes++; {
+	p.nodes++
+	switch {
 	case p.nodes > maxYAMLNodes || n.depth > maxNesting:
 		if p.nodes <= maxYAMLNodes+1 {
 			p.Report.Errorf(n.pos(), "look for an alias or include that leads to itself", "the file is nested too deeply or expands too far")
@@ -263,7 +264,8 @@ func (p *yamlParser) value(a *event.Arena, n yamlNode) event.Value {
 	if len(resolved) == 0 {
 		return event.Value{}
 	}
-	switch n = resolved[0]; n.Kind {
+	n = resolved[0]
+	switch n.Kind {
 	case yaml.MappingNode:
 		var r event.Record
 		for _, pair := range p.pairs(n) {

@@ -87,7 +87,8 @@ func unescape(text string) (string, bool) {
 			if err != nil || len(text) < 4 {
 				return "", false
 			}
-			units, text = append(units, uint16(unit)), text[4:]
+			units = append(units, uint16(unit))
+			text = text[4:]
 		default:
 			units = utf16.AppendRune(units, r)
 		}

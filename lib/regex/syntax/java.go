@@ -190,7 +190,8 @@ func (p *javaParser) group(start int) *Node {
 		return nil
 	}
 	node := &Node{Op: OpCapture, Group: len(p.tree.Groups)}
-	p.tree.Groups, p.tree.Names = append(p.tree.Groups, node), append(p.tree.Names, name)
+	p.tree.Groups = append(p.tree.Groups, node)
+	p.tree.Names = append(p.tree.Names, name)
 	node.Subs = []*Node{body()}
 	return node
 }

@@ -38,7 +38,8 @@ func (p *javaParser) class(start int) Set {
 func (p *javaParser) classUnion(start int, first bool) Set {
 	var members Set
 	for p.skipComments(); first || !p.sees("&&") && !p.sees("]"); p.skipComments() {
-		members, first = append(members, p.classMember(start)...), false
+		members = append(members, p.classMember(start)...)
+		first = false
 	}
 	return union(members)
 }

@@ -26,7 +26,8 @@ func ParseRuby(pattern string, flags Flags) (tree *Tree, err error) {
 	p := rubyParser{reader: reader{pattern: pattern, flags: flags}, allNames: []string{""}}
 	for _, name := range names {
 		if name != "" {
-			p.allNames, p.named = append(p.allNames, name), true
+			p.allNames = append(p.allNames, name)
+			p.named = true
 		}
 	}
 	if !p.named {

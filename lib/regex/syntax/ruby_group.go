@@ -56,7 +56,8 @@ func (p *rubyParser) body(start int) *Node { return alternate(p.branches(start))
 
 func (p *rubyParser) capture(start int, name string) *Node {
 	node := &Node{Op: OpCapture, Group: len(p.tree.Groups)}
-	p.tree.Groups, p.tree.Names = append(p.tree.Groups, node), append(p.tree.Names, name)
+	p.tree.Groups = append(p.tree.Groups, node)
+	p.tree.Names = append(p.tree.Names, name)
 	node.Subs = []*Node{p.body(start)}
 	return node
 }

@@ -120,7 +120,8 @@ func Verify(r *http.Request) (Signature, error) {
 	}
 	s, scope, names := Signature{parts[1], r.Header.Get("X-Amz-Security-Token"), parts[3], parts[4]}, parts[2], parts[5]
 	for name := range r.Header {
-		if name = strings.ToLower(name); strings.HasPrefix(name, "x-amz-") && !strings.Contains(names, name) {
+		name = strings.ToLower(name)
+		if strings.HasPrefix(name, "x-amz-") && !strings.Contains(names, name) {
 			return s, fmt.Errorf("the header %s is not signed", name)
 		}
 	}

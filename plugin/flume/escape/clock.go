@@ -25,9 +25,12 @@ func (c Clock) read(millis int64) time.Time {
 	hour, minute, second := at.Clock()
 	switch c.Unit {
 	case time.Hour:
-		hour, minute, second = hour-hour%c.Every, 0, 0
+		hour -= hour % c.Every
+		minute = 0
+		second = 0
 	case time.Minute:
-		minute, second = minute-minute%c.Every, 0
+		minute -= minute % c.Every
+		second = 0
 	default:
 		second -= second % c.Every
 	}

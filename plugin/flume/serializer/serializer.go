@@ -93,7 +93,8 @@ func (f *File) Add(w io.Writer, encoded []byte) error {
 		_, err := w.Write(encoded)
 		return err
 	}
-	f.events, f.count = append(f.events, encoded...), f.count+1
+	f.events = append(f.events, encoded...)
+	f.count++
 	if len(f.events) >= f.blockSize {
 		return f.Flush(w)
 	}

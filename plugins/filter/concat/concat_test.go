@@ -100,7 +100,8 @@ func TestLastMessageArrivesAsANormalRecordAfterSilence(t *testing.T) {
 	c := plugintest.Start(t, config(byStart+"flush_interval 0.05", ""))
 	send(t, c, 7, lines("S a")...)
 	got := c.Await(1)
-	if expect(t, got, lines("S+a")...); got[0].Time.Sec != 7 || got[0].Tag != "app" {
+	expect(t, got, lines("S+a")...)
+	if got[0].Time.Sec != 7 || got[0].Tag != "app" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -111,7 +112,8 @@ func TestTimeoutKeepsTheRouteThatTheConfigurationGivesIt(t *testing.T) {
 			"<match **>\n@type nowhere\n</match>\n<label "+label+">\n<match **>\n@type capture\n</match>\n</label>"))
 		send(t, c, 7, lines("S a")...)
 		got := c.Await(1)
-		if expect(t, got, lines("S+a")...); got[0].Time.Sec != 7 {
+		expect(t, got, lines("S+a")...)
+		if got[0].Time.Sec != 7 {
 			t.Errorf("%s: got %+v", label, got)
 		}
 	}
@@ -148,11 +150,13 @@ func TestFilePositionWaitsForTheJoinedEventAndNoLonger(t *testing.T) {
 	if len(first) > 0 {
 		t.Fatal("acknowledged before the joined event was safe")
 	}
-	if deliver(nil); len(first) != 1 || len(second) != 0 {
+	deliver(nil)
+	if len(first) != 1 || len(second) != 0 {
 		t.Fatalf("acknowledgements: %d for the finished message, %d for the open one", len(first), len(second))
 	}
 	c.Stop()
-	if (<-gated)(nil); len(second) != 1 {
+	(<-gated)(nil)
+	if len(second) != 1 {
 		t.Error("the last message was never acknowledged")
 	}
 }
@@ -160,10 +164,12 @@ func TestFilePositionWaitsForTheJoinedEventAndNoLonger(t *testing.T) {
 func TestFilePositionWaitsForASecondFilterToo(t *testing.T) {
 	c := plugintest.Start(t, config("n_lines 2\nseparator -", section(byStart)))
 	first := c.SendAs(plugin.Rereadable, "app", event.Time{}, lines("S")...)
-	if c.SendAs(plugin.Rereadable, "app", event.Time{}, lines("a")...); len(first) > 0 {
+	c.SendAs(plugin.Rereadable, "app", event.Time{}, lines("a")...)
+	if len(first) > 0 {
 		t.Fatal("acknowledged while the second filter has the event")
 	}
-	if c.SendAs(plugin.Rereadable, "app", event.Time{}, lines("S2 b S3")...); len(first) != 1 {
+	c.SendAs(plugin.Rereadable, "app", event.Time{}, lines("S2 b S3")...)
+	if len(first) != 1 {
 		t.Fatal("not acknowledged after delivery")
 	}
 	expect(t, c.Captured(), lines("S-a")...)
@@ -190,11 +196,13 @@ func TestAnsweredPiecesSurviveACrash(t *testing.T) {
 	send(t, c, 4, lines("c S2")...)
 	c.Stop()
 	got := c.Captured()
-	if expect(t, got, `{"m":"S1+a+b+c","n":{"a":1}}`, `{"m":"S2"}`); got[0].Time.Sec != 2 {
+	expect(t, got, `{"m":"S1+a+b+c","n":{"a":1}}`, `{"m":"S2"}`)
+	if got[0].Time.Sec != 2 {
 		t.Errorf("got %+v", got[0])
 	}
 	c.Start(text)
-	if c.Stop(); len(c.Captured()) != len(got) {
+	c.Stop()
+	if len(c.Captured()) != len(got) {
 		t.Errorf("a clean stop left something to send again: %+v", c.Captured())
 	}
 }
@@ -219,7 +227,8 @@ func TestEndlessMessageIsCutWithNothingLost(t *testing.T) {
 	c.SendAs(plugin.Rereadable, "app", event.Time{}, lines("S "+strings.Repeat(piece+" ", 5))...)
 	expect(t, c.Await(1), lines("S"+strings.Repeat("+"+piece, 3))...)
 	c.Stop()
-	if expect(t, c.Captured()[1:], lines(piece+"+"+piece)...); !strings.Contains(c.Log(), "too long") {
+	expect(t, c.Captured()[1:], lines(piece+"+"+piece)...)
+	if !strings.Contains(c.Log(), "too long") {
 		t.Error("no warning")
 	}
 }
@@ -234,7 +243,8 @@ func TestEndlessStreamsTimeOutEarly(t *testing.T) {
 		c.SendAs(plugin.Rereadable, "app", event.Time{}, batch...)
 	}
 	expect(t, c.Await(streams / 4)[:2], records[:2]...)
-	if c.Stop(); len(c.Captured()) != streams {
+	c.Stop()
+	if len(c.Captured()) != streams {
 		t.Errorf("%d of %d arrived", len(c.Captured()), streams)
 	}
 }
@@ -257,7 +267,8 @@ func TestInterleavedStreamsComeOutWhole(t *testing.T) {
 		} else {
 			open[id] += "+" + text
 		}
-		if records = append(records, fmt.Sprintf(`{"id":%d,"m":"%s"}`, id, text)); random.IntN(20) == 0 || i == 1999 {
+		records = append(records, fmt.Sprintf(`{"id":%d,"m":"%s"}`, id, text))
+		if random.IntN(20) == 0 || i == 1999 {
 			c.SendAs(plugin.Source(random.IntN(3)), "app", event.Time{}, records...)
 			records = nil
 		}

@@ -78,12 +78,15 @@ func New(_ plugin.Env, c Config) (plugin.Filter, error) {
 	for _, r := range c.OldDrop {
 		dropIfAny = append(dropIfAny, Rule(r))
 	}
-	keepIfAll, dropIfAny = append(keepIfAll, c.Keep...), append(dropIfAny, c.Drop...)
+	keepIfAll = append(keepIfAll, c.Keep...)
+	dropIfAny = append(dropIfAny, c.Drop...)
 	for _, g := range c.And {
-		keepIfAll, dropIfAll = append(keepIfAll, g.Keep...), append(dropIfAll, g.Drop...)
+		keepIfAll = append(keepIfAll, g.Keep...)
+		dropIfAll = append(dropIfAll, g.Drop...)
 	}
 	for _, g := range c.Or {
-		keepIfAny, dropIfAny = append(keepIfAny, g.Keep...), append(dropIfAny, g.Drop...)
+		keepIfAny = append(keepIfAny, g.Keep...)
+		dropIfAny = append(dropIfAny, g.Drop...)
 	}
 	f := filter{
 		{rules: keepIfAll, want: true},

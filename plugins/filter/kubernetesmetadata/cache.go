@@ -92,7 +92,8 @@ func (c *cache) put(e *entry, o *object) {
 	i := e.index(o.Metadata.UID)
 	if i < 0 {
 		o.recall(o.ContainerIDs)
-		e.objects, c.changed = append(e.objects, o), true
+		e.objects = append(e.objects, o)
+		c.changed = true
 		e.objects = slices.Delete(e.objects, 0, max(0, len(e.objects)-maxNamesakes))
 		return
 	}

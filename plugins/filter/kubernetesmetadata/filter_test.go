@@ -307,7 +307,8 @@ func TestPasswordStaysOutOfEvents(t *testing.T) {
 	c := newCluster(t)
 	c.api.Start()
 	c.Start(config("kubernetes_url " + strings.Replace(c.api.URL, "//", "//me:hunter2@", 1)))
-	if c.expect(tagOf("web-0", firstID), `"master_url":"URL"`); strings.Contains(c.Log(), "hunter2") || len(c.api.asked("Basic ")) == 0 {
+	c.expect(tagOf("web-0", firstID), `"master_url":"URL"`)
+	if strings.Contains(c.Log(), "hunter2") || len(c.api.asked("Basic ")) == 0 {
 		t.Errorf("it asked %q and logged %s", c.api.asked(""), c.Log())
 	}
 }

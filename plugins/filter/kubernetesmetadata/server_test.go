@@ -59,7 +59,8 @@ func (s *mockServer) change(how, text string) {
 	if err := json.Unmarshal([]byte(text), &o); err != nil {
 		panic(err)
 	}
-	if s.objects[o.name().path()] = text; how == "DELETED" {
+	s.objects[o.name().path()] = text
+	if how == "DELETED" {
 		delete(s.objects, o.name().path())
 	}
 	s.notices = append(s.notices, mockNotice{kindOf(o.name().path()), fmt.Sprintf(`{"type":%q,"object":%s}`, how, text)})
@@ -128,7 +129,8 @@ func (s *mockServer) serveWatch(w http.ResponseWriter, r *http.Request, kind str
 		s.mu.Lock()
 		news, changed, expired := s.notices[version:], s.changed, version < s.oldest
 		s.mu.Unlock()
-		if version += len(news); expired {
+		version += len(news)
+		if expired {
 			news, changed = []mockNotice{{kind, `{"type":"ERROR","object":{"kind":"Status","status":"Failure","code":410}}`}}, nil
 		}
 		for _, n := range news {

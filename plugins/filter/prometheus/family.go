@@ -84,7 +84,8 @@ func (f *family) seriesOf(labels metrics.Labels) *series {
 
 func (f *family) addSeries(labels string) *series {
 	s := &series{labels: labels, buckets: make([]uint64, len(f.Buckets))}
-	f.series, f.byLabels[labels] = append(f.series, s), s
+	f.series = append(f.series, s)
+	f.byLabels[labels] = s
 	return s
 }
 

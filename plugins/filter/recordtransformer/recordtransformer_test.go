@@ -99,7 +99,8 @@ func runner(tb testing.TB, params, fields string) func() {
 		for range batchSize {
 			b.Add(event.Time{Sec: 100}, sample.Clone(b.Arena))
 		}
-		if f.Filter(nil, b); b.Events[0].Err() != nil {
+		f.Filter(nil, b)
+		if b.Events[0].Err() != nil {
 			tb.Fatal(b.Events[0].Err())
 		}
 		b.Reset()

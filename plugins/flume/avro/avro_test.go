@@ -196,7 +196,8 @@ func TestAConnectionThatClosedWhileIdleIsNoFailure(t *testing.T) {
 	receiver.Stop()
 	receiver.Start(config)
 	flumetest.Send(t, c, "b")
-	if flumetest.Expect(t, receiver, "a", "b"); c.Status("flume_avro").Buffer.Retries > 0 {
+	flumetest.Expect(t, receiver, "a", "b")
+	if c.Status("flume_avro").Buffer.Retries > 0 {
 		t.Error("the write failed")
 	}
 }

@@ -109,14 +109,17 @@ func (s *sink) Write(ctx context.Context, c plugin.Chunk) error {
 		if err != nil {
 			return flume.FailFrom(c, sent, err, nil)
 		}
-		s.events, count = append(s.events, entry.Bytes...), count+1
+		s.events = append(s.events, entry.Bytes...)
+		count++
 		if count < s.BatchSize && len(s.events) < fullBatch && sent+count < c.Len() {
 			continue
 		}
 		if err := s.send(ctx, count); err != nil {
 			return flume.FailFrom(c, sent, fmt.Errorf("%s: %w", s.address.TCP().Address, err), nil)
 		}
-		s.events, sent, count = s.events[:0], sent+count, 0
+		s.events = s.events[:0]
+		sent += count
+		count = 0
 	}
 	return nil
 }
@@ -159,7 +162,8 @@ func (s *sink) connect(ctx context.Context) (*link, error) {
 	}
 	if s.tls != nil { // inside the compression, where Flume has had it since 1.10
 		secure := tls.Client(stream, tlsconf.ForHost(s.tls, s.Host))
-		if stream, err = secure, secure.HandshakeContext(ctx); err != nil {
+		stream, err = secure, secure.HandshakeContext(ctx)
+		if err != nil {
 			socket.Close()
 			return nil, fmt.Errorf("TLS: %w", err)
 		}

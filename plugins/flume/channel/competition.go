@@ -32,7 +32,8 @@ func newCompetition(log *slog.Logger, groups []Group) *competition {
 	c.freed.L = &c.mu
 	for _, g := range groups {
 		group := newGroup(log, g)
-		c.groups, c.sinks = append(c.groups, group), append(c.sinks, group.sinks...)
+		c.groups = append(c.groups, group)
+		c.sinks = append(c.sinks, group.sinks...)
 	}
 	return c
 }

@@ -88,7 +88,8 @@ func TestWhichSinksAreTried(t *testing.T) {
 func dispatch(c *competition, down string, failure error) (tried string, err error) {
 	err = c.Dispatch(context.Background(), func(s plugin.Store) error {
 		name := s.(namedStore).name
-		if tried += name; strings.Contains(down, name) {
+		tried += name
+		if strings.Contains(down, name) {
 			return failure
 		}
 		return nil

@@ -43,7 +43,8 @@ func TestADeadCommandIsReportedWithItsStandardError(t *testing.T) {
 func TestAStopEndsAPipeline(t *testing.T) {
 	c := plugintest.Start(t, flumetest.Source("@type flume_exec", "shell /bin/sh -c", "command echo $$; sleep 600 | cat"))
 	pid, _ := strconv.Atoi(flumetest.Texts(c.Await(1))[0])
-	if c.Stop(); syscall.Kill(pid, 0) == nil {
+	c.Stop()
+	if syscall.Kill(pid, 0) == nil {
 		t.Error("the shell still runs")
 	}
 }

@@ -18,7 +18,8 @@ func files(c *plugintest.Collector) (names []string, text string) {
 	entries, _ := os.ReadDir(filepath.Join(c.Dir, "out"))
 	for _, entry := range entries {
 		content, _ := os.ReadFile(filepath.Join(c.Dir, "out", entry.Name()))
-		names, text = append(names, entry.Name()), text+string(content)
+		names = append(names, entry.Name())
+		text += string(content)
 	}
 	return names, text
 }

@@ -113,7 +113,8 @@ func (s *sink) add(ctx context.Context, b *bucket, index int, e *entry) error {
 		}
 	}
 	if !b.touched {
-		b.touched, s.touched = true, append(s.touched, b)
+		b.touched = true
+		s.touched = append(s.touched, b)
 	}
 	f := b.file
 	if last := len(s.spare) - 1; f.gathered == nil && last >= 0 {
@@ -121,8 +122,11 @@ func (s *sink) add(ctx context.Context, b *bucket, index int, e *entry) error {
 	}
 	before := len(f.gathered)
 	s.gather(f, e)
-	f.events, f.bodyBytes, f.unsafe = f.events+1, f.bodyBytes+int64(e.bodySize), append(f.unsafe, index)
-	if s.held += len(f.gathered) - before; len(f.gathered) >= pieceSize || s.held > mostHeld {
+	f.events++
+	f.bodyBytes += int64(e.bodySize)
+	f.unsafe = append(f.unsafe, index)
+	s.held += len(f.gathered) - before
+	if len(f.gathered) >= pieceSize || s.held > mostHeld {
 		if err := s.send(ctx, f); err != nil {
 			f.unsafe = f.unsafe[:len(f.unsafe)-1] // the caller fails this one
 			s.retire(b, err)
@@ -200,7 +204,8 @@ func (s *sink) send(ctx context.Context, f *file) error {
 	switch {
 	case len(data) == 0:
 	case f.sequence != nil:
-		if s.packed = s.packed[:0]; f.written == 0 {
+		s.packed = s.packed[:0]
+		if f.written == 0 {
 			s.packed = f.sequence.AppendHeader(s.packed)
 		}
 		s.packed = f.sequence.AppendBlock(s.packed, data)
@@ -218,7 +223,8 @@ func (s *sink) reclaim(f *file) {
 	if f.gathered != nil && len(s.spare) < mostSpare && cap(f.gathered) <= 2*pieceSize {
 		s.spare = append(s.spare, f.gathered[:0])
 	}
-	s.held, f.gathered = s.held-len(f.gathered), nil
+	s.held -= len(f.gathered)
+	f.gathered = nil
 }
 
 // settle sends the rest of each bucket's events, and has them made safe by step, for several files at once.
@@ -254,7 +260,8 @@ func (s *sink) settle(ctx context.Context, step func(handle, context.Context) er
 
 // rest ends a chunk for b: it sets the timer, and looks at the replicas.
 func (s *sink) rest(b *bucket) {
-	if b.touched = false; b.file == nil {
+	b.touched = false
+	if b.file == nil {
 		return
 	}
 	f := b.file
@@ -264,7 +271,8 @@ func (s *sink) rest(b *bucket) {
 	case have >= cmp.Or(s.MinReplicas, want):
 		b.thinRolls = 0
 	case b.thinRolls < mostThinRolls:
-		f.thin, b.thinRolls = true, b.thinRolls+1
+		f.thin = true
+		b.thinRolls++
 		s.log.Warn("the next event begins a new file, as this one has too few replicas", "path", f.path, "replicas", have)
 	}
 }
@@ -290,7 +298,8 @@ func (s *sink) retire(b *bucket, err error) {
 	f := b.file
 	s.log.Warn("a file has failed and will be recovered; a new one takes its place", "path", f.path, "error", err)
 	for _, index := range f.unsafe {
-		s.failures, s.broken = append(s.failures, plugin.Failure{Index: index, Err: err}), err
+		s.failures = append(s.failures, plugin.Failure{Index: index, Err: err})
+		s.broken = err
 	}
 	b.file = nil
 	f.timer.Stop()

@@ -54,7 +54,8 @@ func (s *sink) Encode(w *plugin.Encoder, e *event.Event) error {
 	binary.LittleEndian.PutUint32(head[8:], uint32(folderSize))
 	binary.LittleEndian.PutUint32(head[12:], uint32(len(flume.Body(e))))
 	binary.LittleEndian.PutUint32(head[16:], uint32(len(b)-start))
-	if w.Bytes = b; s.keepsRecords() {
+	w.Bytes = b
+	if s.keepsRecords() {
 		w.OwnMessagePack()
 	} else {
 		w.Bytes = s.Append(b, e)
@@ -74,7 +75,8 @@ func (s *sink) gather(f *file, e *entry) {
 	case s.sequence:
 		f.gathered = hadoopio.AppendRecord(f.gathered, s.textValues, e.millis, bodyOf(e.content))
 	case s.keepsRecords():
-		if f.gathered = append(f.gathered, bodyOf(e.content)...); s.AppendNewline {
+		f.gathered = append(f.gathered, bodyOf(e.content)...)
+		if s.AppendNewline {
 			f.gathered = append(f.gathered, '\n')
 		}
 	default:

@@ -139,7 +139,8 @@ func (l *leftovers) advance(ctx context.Context, path string) (done bool, err er
 	case size < r.Length:
 		l.log.Error("the file system has lost events that it had synced", "path", path, "synced_bytes", r.Length, "bytes", size)
 	case size > r.Length:
-		if closed, err = l.files.Truncate(ctx, path, r.Length); !closed {
+		closed, err = l.files.Truncate(ctx, path, r.Length)
+		if !closed {
 			return false, err
 		}
 	}

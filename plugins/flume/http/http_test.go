@@ -82,7 +82,8 @@ func TestEventsThatAreNotStoredGet503(t *testing.T) {
 	c := plugintest.Start(t, config)
 	go func() { status <- request(t, port, "POST", "/", "application/json", "[{}]") }()
 	c.Await(1)
-	if gate.Open(errors.New("the disk is full")); <-status != 503 {
+	gate.Open(errors.New("the disk is full"))
+	if <-status != 503 {
 		t.Error("the request was not refused")
 	}
 }
@@ -100,7 +101,8 @@ func TestTheSinkRollsBackAsItIsTold(t *testing.T) {
 		if user, password, _ := r.BasicAuth(); r.Header.Get("Content-Type") != "a/b" || user != "me" || password != "pw" {
 			t.Errorf("the headers are %v", r.Header)
 		}
-		got, attempts[string(body)] = append(got, strconv.Itoa(status)), attempts[string(body)]+1
+		got = append(got, strconv.Itoa(status))
+		attempts[string(body)]++
 		w.WriteHeader(status)
 	}))
 	defer server.Close()

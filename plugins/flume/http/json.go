@@ -206,7 +206,8 @@ func (r *reader) unescape(text []byte) []byte {
 			return append(dst, text...)
 		}
 		c, size := escape(text[plain:])
-		dst, text = append(dst, text[:plain]...), text[plain+size:]
+		dst = append(dst, text[:plain]...)
+		text = text[plain+size:]
 		if utf16.IsSurrogate(c) {
 			low, size := escape(text)
 			c = utf16.DecodeRune(c, low)

@@ -133,7 +133,8 @@ type RemoveHeaderConfig struct {
 func NewRemoveHeader(_ plugin.Env, c RemoveHeaderConfig) (plugin.Filter, error) {
 	names, from := []string{c.WithName}, 0
 	err := eachMatch(c.Separator, []byte(c.FromList), make([]int, 2*len(c.Separator.Names())), func(caps []int) {
-		names, from = append(names, c.FromList[from:caps[0]]), caps[1]
+		names = append(names, c.FromList[from:caps[0]])
+		from = caps[1]
 	})
 	if err != nil {
 		return nil, &plugin.ParamError{Param: "fromListSeparator", Err: err}

@@ -77,7 +77,8 @@ func TestEachEventGetsItsOwnUUID(t *testing.T) {
 	f, b := build(t, "uuid\nheaderName u"), event.NewBatch()
 	flume.Add(b, nil, nil)
 	flume.Add(b, nil, nil)
-	if f.Filter(nil, b); describe(&b.Events[0]) == describe(&b.Events[1]) {
+	f.Filter(nil, b)
+	if describe(&b.Events[0]) == describe(&b.Events[1]) {
 		t.Errorf("both are %s", describe(&b.Events[0]))
 	}
 }

@@ -126,7 +126,8 @@ func NewRegexExtractor(env plugin.Env, c RegexExtractorConfig) (plugin.Filter, e
 	var known []string
 	for _, name := range c.Serializers {
 		s, err := c.serializer(name)
-		x.serializers, errs = append(x.serializers, s), append(errs, err)
+		x.serializers = append(x.serializers, s)
+		errs = append(errs, err)
 		known = append(known, name+".name", name+".type", name+".pattern")
 	}
 	for _, p := range c.Settings {

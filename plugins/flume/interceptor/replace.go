@@ -38,7 +38,8 @@ func parseReplacement(text string, groups []string) (pieces []piece, err error) 
 		case at == len(text)-1:
 			return nil, fmt.Errorf(`it ends in %c; in an agent file, write \\ before that for the character itself`, text[at])
 		case text[at] == '\\':
-			pieces, text = append(pieces, piece{text[:at] + text[at+1:at+2], noGroup}), text[at+2:]
+			pieces = append(pieces, piece{text[:at] + text[at+1:at+2], noGroup})
+			text = text[at+2:]
 		default:
 			p := piece{text: text[:at]}
 			if p.group, text, err = cutGroup(text[at+1:], groups); err != nil {
@@ -110,7 +111,9 @@ func (r *replacer) replace(e *event.Event) error {
 		if len(out) > maxBody {
 			return
 		}
-		out, copied, matched = append(out, body[copied:caps[0]]...), caps[1], true
+		out = append(out, body[copied:caps[0]]...)
+		copied = caps[1]
+		matched = true
 		for _, p := range r.pieces {
 			out = append(out, p.text...)
 			if p.group != noGroup && caps[2*p.group] >= 0 {

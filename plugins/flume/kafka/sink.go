@@ -56,7 +56,9 @@ type sink struct {
 // NewSink returns the sink.
 func NewSink(env plugin.Env, c SinkConfig) (plugin.BufferedOutput, error) {
 	s := &sink{SinkConfig: c, env: env, topic: c.topicOr("default-flume-topic"), key: event.NewKey(keyHeader)}
-	s.producer.Brokers, s.producer.Acks, s.producer.Hash = c.Brokers, c.Acks, kafka.Murmur2
+	s.producer.Brokers = c.Brokers
+	s.producer.Acks = c.Acks
+	s.producer.Hash = kafka.Murmur2
 	for _, h := range c.Headers {
 		s.headerKeys = append(s.headerKeys, event.NewKey(h.Name))
 	}

@@ -67,7 +67,8 @@ func appendDump(dst, body []byte) []byte {
 				dst = append(dst, hexDigits[offset>>shift&0xf])
 			}
 		}
-		dst, offset = append(dst, ' '), offset+bytesPerRow
+		dst = append(dst, ' ')
+		offset += bytesPerRow
 		for _, c := range row {
 			dst = append(dst, hexDigits[c>>4], hexDigits[c&0xf], ' ')
 		}

@@ -61,7 +61,8 @@ func TestEventsGoToTheirChannelsWithoutAllocating(t *testing.T) {
 			fill(b, letters)
 			selector.Output(flow, b)
 		}
-		if route(); string(flow.text) != want {
+		route()
+		if string(flow.text) != want {
 			t.Errorf("%q: got %s want %s", params, flow.text, want)
 		}
 		if n := testing.AllocsPerRun(10, route); n > 0 {

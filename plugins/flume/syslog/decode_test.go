@@ -24,7 +24,8 @@ func decoders(keep Fields) []*decoder {
 func checkWhole(t *testing.T, all []*decoder, line []byte) {
 	for _, d := range all {
 		b := event.NewBatch()
-		if d.line(b, line, new(message.Sender)); len(b.Events) != min(len(line), 1) {
+		d.line(b, line, new(message.Sender))
+		if len(b.Events) != min(len(line), 1) {
 			t.Fatalf("%q gave %d events", line, len(b.Events))
 		}
 		if d.Keep.all && len(line) > 0 && !bytes.Equal(flume.Body(&b.Events[0]), line) {

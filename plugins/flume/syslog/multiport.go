@@ -61,7 +61,8 @@ func NewMultiport(env plugin.Env, c MultiportConfig) (plugin.Input, error) {
 			d.constant = event.Record{{Key: *c.PortHeader, Value: event.String(strconv.FormatUint(port, 10))}}
 		}
 		in, err := c.listen(env, server.Address{Bind: c.Host, Port: int(port)}, d)
-		all, errs = append(all, in), append(errs, err)
+		all = append(all, in)
+		errs = append(errs, err)
 	}
 	return &all, errors.Join(errs...)
 }

@@ -79,7 +79,9 @@ func (s *scanner) isoMillis(a *event.Arena, stamp []byte) (int64, bool) {
 		size, fraction := digits(rest[1:]), [3]byte{'0', '0', '0'}
 		copy(fraction[:], rest[1:1+size])
 		thousandths, _ := flume.ParseLong(fraction[:])
-		millis, rest, ok = millis+thousandths, rest[1+size:], ok && size > 0
+		millis += thousandths
+		rest = rest[1+size:]
+		ok = ok && size > 0
 	}
 	if len(rest) > 0 && (rest[0] == '+' || rest[0] == '-') {
 		offset, valid := offsetMillis(rest)

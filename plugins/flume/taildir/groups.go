@@ -42,7 +42,8 @@ func newGroups(env plugin.Env, c *Config) (all groups, err error) {
 				g.headers = append(g.headers, event.Field{Key: event.NewKey(key), Value: event.String(h.Value)})
 			}
 		}
-		g.positions, all = positions, append(all, g)
+		g.positions = positions
+		all = append(all, g)
 	}
 	for _, p := range c.Paths {
 		if !slices.Contains(c.Groups, p.Name) {

@@ -46,7 +46,8 @@ func TestItResumesFromFlumesPositionFileAndKeepsWritingIt(t *testing.T) {
 	flumetest.Write(t, c, "logs/positions.json", "["+entry(t, path, 4)+"]")
 	c.Start(flumetest.Source(taildir("skipToEnd true")...))
 	flumetest.Expect(t, c, "new")
-	if c.Stop(); positions(c) != "["+entry(t, path, 8)+"]" {
+	c.Stop()
+	if positions(c) != "["+entry(t, path, 8)+"]" {
 		t.Errorf("the position file holds %s", positions(c))
 	}
 }
@@ -69,7 +70,8 @@ func TestThePositionWaitsForTheEventsToBeSafe(t *testing.T) {
 	_, config := flumetest.NewGate(t, taildir()...)
 	c.Start(config)
 	c.Await(1)
-	if c.Stop(); positions(c) != "["+entry(t, path, 0)+"]" {
+	c.Stop()
+	if positions(c) != "["+entry(t, path, 0)+"]" {
 		t.Errorf("the position file holds %s", positions(c))
 	}
 }
@@ -118,7 +120,8 @@ func TestThePositionFileIsNotTailed(t *testing.T) {
 		c.Await(1)
 		c.Stop()
 	}
-	if flumetest.Expect(t, c, "one"); positions(c) != "["+entry(t, path, 4)+"]" {
+	flumetest.Expect(t, c, "one")
+	if positions(c) != "["+entry(t, path, 4)+"]" {
 		t.Errorf("the position file holds %s", positions(c))
 	}
 }

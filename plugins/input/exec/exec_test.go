@@ -56,7 +56,8 @@ func TestABadRecordFailsAlone(t *testing.T) {
 		"{\"g\":\"t\",\"n\":1}\nwarning: no JSON\n{\"n\":2}\n{\"g\":\"t\",\"at\":[]}\n{\"g\":\"t\",\"n\":3}\n{\"cut\":")
 	expect(t, c.Await(2), `{"n":1}`, `{"n":3}`)
 	letters := plugintest.Records(c.DeadLetters(4))
-	if slices.Sort(letters); !slices.Equal(letters, []string{`{"at":[]}`, `{"n":2}`, `{"unmatched_line":"warning: no JSON"}`, `{"unmatched_line":"{\"cut\":"}`}) {
+	slices.Sort(letters)
+	if !slices.Equal(letters, []string{`{"at":[]}`, `{"n":2}`, `{"unmatched_line":"warning: no JSON"}`, `{"unmatched_line":"{\"cut\":"}`}) {
 		t.Errorf("dead letters: %q", letters)
 	}
 }

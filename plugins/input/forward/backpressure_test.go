@@ -58,7 +58,8 @@ func TestFullBufferHoldsTheSenderBackAndLosesNothing(t *testing.T) {
 		}
 		must(t, conn.SetWriteDeadline(time.Now().Add(200*time.Millisecond)))
 		n, err := conn.Write(message)
-		if blocked = errors.Is(err, os.ErrDeadlineExceeded); blocked {
+		blocked = errors.Is(err, os.ErrDeadlineExceeded)
+		if blocked {
 			damOpen.Store(true)
 			must(t, conn.SetWriteDeadline(time.Now().Add(patience)))
 			_, err = conn.Write(message[n:])

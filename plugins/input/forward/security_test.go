@@ -55,7 +55,8 @@ func TestWhoIsAdmitted(t *testing.T) {
 		default:
 			t.Errorf("%+v: %v", c, err)
 		}
-		if r.Stop(); strings.Contains(r.Log(), "secret-") {
+		r.Stop()
+		if strings.Contains(r.Log(), "secret-") {
 			t.Error("the log shows a secret")
 		}
 	}

@@ -38,7 +38,8 @@ type load struct {
 
 func (l *load) produce(b *event.Batch, pass func()) {
 	b.Tag, l.batch, l.pass = l.tag, b, pass
-	switch l.refusal = l.readTime(); {
+	l.refusal = l.readTime()
+	switch {
 	case l.refusal != nil:
 	case l.in.times == nil:
 		l.parse(l.content)
@@ -76,7 +77,8 @@ func (l *load) readTime() (err error) {
 
 func (l *load) eachLine(text []byte, read func(line []byte)) {
 	for line := range bytes.Lines(withoutBOM(text)) {
-		if line = bytes.Trim(line, blanks); len(line) > 0 {
+		line = bytes.Trim(line, blanks)
+		if len(line) > 0 {
 			read(line)
 		}
 		if !l.proceed() {
@@ -136,7 +138,8 @@ func (l *load) readJSONLine(line []byte) {
 
 // readJSON reads a series of values. The elements of an array are decoded one at a time.
 func (l *load) readJSON(text []byte) {
-	if text = bytes.TrimLeft(text, blanks); len(text) == 0 {
+	text = bytes.TrimLeft(text, blanks)
+	if len(text) == 0 {
 		l.fail(text, errors.New("the JSON is empty"))
 	}
 	for len(text) > 0 && l.proceed() {
@@ -154,10 +157,12 @@ func (l *load) readJSONArray(text []byte) (rest []byte) {
 		return rest
 	}
 	for l.proceed() {
-		if text = l.readJSONValue(text); text == nil {
+		text = l.readJSONValue(text)
+		if text == nil {
 			break
 		}
-		switch text = bytes.TrimLeft(text, blanks); {
+		text = bytes.TrimLeft(text, blanks)
+		switch {
 		case bytes.HasPrefix(text, []byte("]")):
 			return text[1:]
 		case !bytes.HasPrefix(text, []byte(",")):

@@ -195,7 +195,8 @@ func (r *request) extraFields() (extra event.Record, err error) {
 func (r *request) headerFields() (fields event.Record, err error) {
 	a, count := r.Arena, 0
 	for name, text := range r.Header.AllInOrder() {
-		if count++; count > httpserver.MaxHeaders {
+		count++
+		if count > httpserver.MaxHeaders {
 			return nil, fmt.Errorf("the request has more than %d headers", httpserver.MaxHeaders)
 		}
 		key, value := fieldName(a, "HTTP_", name), event.Bytes(text)

@@ -62,7 +62,9 @@ type GroupConfig struct {
 func NewGroup(env plugin.Env, c GroupConfig) (plugin.Input, error) {
 	c.addHeaders = c.AddHeaders
 	in := c.consumer(env)
-	in.Group, in.SessionTimeout, in.MetadataAge = c.Group, c.SessionTimeout, c.RefreshTopics
+	in.Group = c.Group
+	in.SessionTimeout = c.SessionTimeout
+	in.MetadataAge = c.RefreshTopics
 	in.CommitInterval, in.CommitThreshold = c.CommitInterval, c.CommitThreshold
 	in.Start = kafka.Latest
 	if c.FromBeginning {

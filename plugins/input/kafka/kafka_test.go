@@ -90,7 +90,8 @@ func TestMistakes(t *testing.T) {
 func TestStartsAndStopsWithoutBrokers(t *testing.T) {
 	c := plugintest.Start(t, strings.ReplaceAll(fmt.Sprintf("<source>;@type %sbrokers 127.0.0.1:%d;</source>", group, plugintest.FreePort(t)), ";", "\n"))
 	c.Until("a warning", func() bool { return strings.Contains(c.Log(), "unable to open connection") })
-	if c.Stop(); strings.Contains(c.Log(), "did not stop") {
+	c.Stop()
+	if strings.Contains(c.Log(), "did not stop") {
 		t.Error(c.Log())
 	}
 }

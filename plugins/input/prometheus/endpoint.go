@@ -56,7 +56,10 @@ func New(env plugin.Env, c Config) (plugin.Input, error) {
 		if (c.SSL.Certificate == "") != (c.SSL.Key == "") {
 			return nil, plugin.Invalid("ssl", "needs both certificate_path and private_key_path, or neither")
 		}
-		t.Protocol, t.CertPath, t.PrivateKeyPath, t.Insecure = "tls", c.SSL.Certificate, c.SSL.Key, c.SSL.Certificate == ""
+		t.Protocol = "tls"
+		t.CertPath = c.SSL.Certificate
+		t.PrivateKeyPath = c.SSL.Key
+		t.Insecure = c.SSL.Certificate == ""
 	}
 	if c.Transport.Protocol == "udp" {
 		return nil, plugin.Invalid("transport", "this input takes tcp or tls, not udp")

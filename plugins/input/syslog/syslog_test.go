@@ -116,7 +116,8 @@ func decodeOne(t testing.TB) func() {
 	text := []byte(`<165>1 2022-02-03T04:05:06.123456+01:00 web-1 shop 42 ORDER [meta@1 id="7"] placed an order`)
 	return func() {
 		b.Reset()
-		if d.decode(b, text, &from); b.Events[0].Tag != "s.local4.notice" {
+		d.decode(b, text, &from)
+		if b.Events[0].Tag != "s.local4.notice" {
 			t.Fatal(plugintest.Copy(&b.Events[0]))
 		}
 	}

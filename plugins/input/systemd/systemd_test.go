@@ -154,7 +154,8 @@ func TestUselessCursor(t *testing.T) {
 	c := withEntries(t, 2)
 	journaltest.Write(t, filepath.Join(c.Dir, "cursor.json"), []byte(`{"journal":"nonsense"}`))
 	c.Start(config(numbersOnly + stored + "read_from_head"))
-	if expect(t, c, 101, 102); !strings.Contains(c.Log(), "of no use") {
+	expect(t, c, 101, 102)
+	if !strings.Contains(c.Log(), "of no use") {
 		t.Error("no warning")
 	}
 }
@@ -168,7 +169,8 @@ func TestCursorWaitsForDeliveryAndFailuresAreReadAgain(t *testing.T) {
 	journaltest.SetCount(t, journalIn(c), 2)
 	(<-releases)(nil)
 	journaltest.SetCount(t, journalIn(c), 3)
-	if (<-releases)(nil); strings.Contains(saved(c), `"journal"`) {
+	(<-releases)(nil)
+	if strings.Contains(saved(c), `"journal"`) {
 		t.Errorf("saved too early: %s", saved(c))
 	}
 	first(errors.New("no room"))
@@ -190,7 +192,8 @@ func TestCheckpointsAreBounded(t *testing.T) {
 	if pending := len(p.pending); !p.settle() || pending > maxCheckpoints || p.safe.cursor != fmt.Sprint(maxCheckpoints-2) {
 		t.Errorf("%d checkpoints, safe up to %s", pending, p.safe.cursor)
 	}
-	if acks[len(acks)-1].Done(nil); !p.settle() || p.safe.cursor != fmt.Sprint(len(acks)-1) {
+	acks[len(acks)-1].Done(nil)
+	if !p.settle() || p.safe.cursor != fmt.Sprint(len(acks)-1) {
 		t.Errorf("safe up to %s", p.safe.cursor)
 	}
 }
@@ -201,7 +204,8 @@ func TestFolderThatAppearsLater(t *testing.T) {
 		t.Errorf("the troubles are %v", troubles)
 	}
 	journaltest.WriteGrowing(t, journalIn(c), journaltest.Later, 2)
-	if expect(t, c, 101, 102); strings.Count(c.Log(), "cannot be listed") != 1 {
+	expect(t, c, 101, 102)
+	if strings.Count(c.Log(), "cannot be listed") != 1 {
 		t.Error(c.Log())
 	}
 }

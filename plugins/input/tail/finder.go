@@ -56,7 +56,8 @@ func newFinder(c *Config) (*finder, error) {
 func (f *finder) compile(entries []string, policy string) ([]*pathPattern, error) {
 	var patterns []*pathPattern
 	for _, entry := range entries {
-		if entry = strings.TrimSpace(entry); entry == "" {
+		entry = strings.TrimSpace(entry)
+		if entry == "" {
 			continue
 		}
 		p := &pathPattern{policy: policy}

@@ -91,10 +91,12 @@ func (j *matchJoiner) Complete(lines []byte, seen int) int {
 	complete, count := 0, 0
 	for at := 0; at < len(lines); {
 		line := lines[at : at+j.newline.End(lines[at:])]
-		if at += len(line); len(line) > j.maxLine {
+		at += len(line)
+		if len(line) > j.maxLine {
 			continue
 		}
-		record, count = append(record, j.FromEncoding.decode(&j.buf, line)...), count+1
+		record = append(record, j.FromEncoding.decode(&j.buf, line)...)
+		count++
 		if at > seen && j.endsRecord(j.trial, record, count) {
 			record, complete, count = record[:0], at, 0
 		}
@@ -115,7 +117,8 @@ func (r *reader) endsRecord(b *event.Batch, record []byte, lines int) bool {
 func (r *fileReader) addByMatch(b *event.Batch, text []byte) int {
 	length := 0
 	for lines := 1; length < len(text); lines++ {
-		if length += len(firstLine(text[length:])); r.endsRecord(b, text[:length], lines) {
+		length += len(firstLine(text[length:]))
+		if r.endsRecord(b, text[:length], lines) {
 			break
 		}
 	}

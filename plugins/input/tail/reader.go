@@ -77,7 +77,8 @@ func (r *fileReader) consume(b *event.Batch, pass func(), c follow.Chunk) {
 			length = r.addByMatch(b, text)
 		}
 		r.complete(b, b.Events[first:])
-		if text = text[length:]; len(b.Events) >= plugin.EventsPerPass || len(text) == 0 {
+		text = text[length:]
+		if len(b.Events) >= plugin.EventsPerPass || len(text) == 0 {
 			pass()
 		}
 	}
@@ -95,7 +96,8 @@ func (r *fileReader) withoutLongLines(raw []byte) []byte {
 		case len(rest) == 0:
 			return raw[:kept]
 		case length == 0:
-			if length = r.newline.End(rest); length == 0 {
+			length = r.newline.End(rest)
+			if length == 0 {
 				length = len(rest)
 			}
 			r.env.Log().Warn("skipped a line that is longer than the limit", "path", r.path.String(), "bytes", length, "limit", r.maxLine)
@@ -130,7 +132,8 @@ func firstLine(text []byte) []byte {
 func chomp(record []byte) []byte {
 	n := len(record)
 	if n > 0 && record[n-1] == '\n' {
-		if n--; n > 0 && record[n-1] == '\r' {
+		n--
+		if n > 0 && record[n-1] == '\r' {
 			n--
 		}
 	}

@@ -171,7 +171,8 @@ func TestReadingItsOwnLogIsNoFeedbackLoop(t *testing.T) {
 			break
 		}
 		r.append("own.log", news)
-		lines, copied = lines+strings.Count(news, "\n"), copied+len(news)
+		lines += strings.Count(news, "\n")
+		copied += len(news)
 	}
 	if copied > 20_000 || lines > 250 {
 		t.Errorf("the log grew to %d bytes in %d lines", copied, lines-200)

@@ -156,7 +156,8 @@ func (in *input) newThrottle(path string) follow.Throttle {
 func (t *throttle) Allow(now time.Time) (int, time.Duration) {
 	allowed := math.MaxInt
 	if t.maxBytes > 0 {
-		if allowed = t.bytes.left(now, t.maxBytes); allowed <= 0 {
+		allowed = t.bytes.left(now, t.maxBytes)
+		if allowed <= 0 {
 			return 0, t.bytes.end.Sub(now)
 		}
 		allowed = max(allowed, throttleStep)

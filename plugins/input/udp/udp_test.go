@@ -43,7 +43,8 @@ func TestDatagramsWaitForTheInputThatAReloadBrings(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if c.Stop(); len(c.Captured()) != 200 {
+	c.Stop()
+	if len(c.Captured()) != 200 {
 		t.Errorf("%d of 200 events arrived", len(c.Captured()))
 	}
 }

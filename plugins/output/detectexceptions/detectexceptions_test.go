@@ -76,7 +76,8 @@ func TestTracesAreJoinedHoweverTheyAreBatched(t *testing.T) {
 func TestLastTraceArrivesAfterSilence(t *testing.T) {
 	c := plugintest.Start(t, config("multiline_flush_interval 0.05"))
 	acknowledged := c.SendAs(plugin.Rereadable, "raw.app", event.Time{}, records(traces[0])...)
-	if expect(t, c.Await(1), record(traces[0])); <-acknowledged != nil {
+	expect(t, c.Await(1), record(traces[0]))
+	if <-acknowledged != nil {
 		t.Error("the lines were not acknowledged")
 	}
 }
@@ -155,7 +156,8 @@ func FuzzNoTextIsLost(f *testing.F) {
 	join := joiner(f, collectingFlow{text: &out})
 	f.Fuzz(func(t *testing.T, text string) {
 		out.Reset()
-		if join(text); out.String() != text {
+		join(text)
+		if out.String() != text {
 			t.Errorf("%q became %q", text, &out)
 		}
 	})

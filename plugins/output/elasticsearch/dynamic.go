@@ -51,7 +51,8 @@ func compileScript(env plugin.Env, c *config, text string, guard placeholder.Gua
 		if p.code, err = s.program.Template("${"+source+"}", true); err != nil {
 			return nil, err
 		}
-		s.pieces, text = append(s.pieces, p), rest
+		s.pieces = append(s.pieces, p)
+		text = rest
 	}
 }
 

@@ -83,7 +83,8 @@ func newEncoder(env plugin.Env, c *config) (*encoder, error) {
 
 func keyList(names string) (keys []event.Key) {
 	for name := range strings.SplitSeq(names, ",") {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			keys = append(keys, event.NewKey(name))
 		}
 	}

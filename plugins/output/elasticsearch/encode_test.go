@@ -177,7 +177,8 @@ func encodeLoop(t testing.TB, settings string) func() {
 		`"agent":"Mozilla/5.0 (X11; Linux x86_64)","at":"2021-03-04T23:30:00.25-02:00","pod":{"namespace":"shop"}}`).Events[0].Record()
 	b, w, n := r.batch(), plugin.Encoder{Key: r.key()}, int64(0)
 	return func() {
-		if n++; n%100 == 0 {
+		n++
+		if n%100 == 0 {
 			b.Reset()
 			w.Bytes = w.Bytes[:0]
 		}

@@ -33,7 +33,8 @@ func TestEndpointSigns(t *testing.T) {
 			mu.Lock()
 			defer mu.Unlock()
 			signature, err := awstest.Verify(r)
-			if signers = append(signers, fmt.Sprint(signature)); err != nil || r.Header.Get("X-Amz-Content-Sha256") == "" {
+			signers = append(signers, fmt.Sprint(signature))
+			if err != nil || r.Header.Get("X-Amz-Content-Sha256") == "" {
 				t.Errorf("%s %s: %v", r.Method, r.URL, err)
 			}
 			fmt.Fprint(w, `{"errors":false,"version":{"number":"2.19.0","distribution":"opensearch"}}`)

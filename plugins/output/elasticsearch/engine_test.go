@@ -43,7 +43,8 @@ func (s *server) documents() (documents []string) {
 func TestOnlyFailedDocumentsAreResentAndRejectedOnesKeepTheirRecord(t *testing.T) {
 	seen := map[string]bool{}
 	s := newServer(t, items(func(document string) string {
-		if document = document[:6] + "}"; !seen[document] {
+		document = document[:6] + "}"
+		if !seen[document] {
 			seen[document] = true
 			return mixedResults[document]
 		}
@@ -92,7 +93,8 @@ func TestRetryTagTakesWhatMayBeRetried(t *testing.T) {
 	if got := c.Await(1); !slices.Equal(got, want) || c.DeadLetters(1)[0].Record != `{"n":2}` {
 		t.Errorf("got %v", got)
 	}
-	if c.Stop(); len(s.documents()) != 3 {
+	c.Stop()
+	if len(s.documents()) != 3 {
 		t.Errorf("sent %v", s.documents())
 	}
 }

@@ -103,7 +103,8 @@ func (d *delivery) add(ctx context.Context, position int, entry []byte) error {
 		d.send(ctx, p)
 		*p = part{to, p.body[:0], p.starts[:0], p.positions[:0]}
 	}
-	p.starts, p.positions = append(p.starts, len(p.body)), append(p.positions, position)
+	p.starts = append(p.starts, len(p.body))
+	p.positions = append(p.positions, position)
 	if line != nil {
 		p.body = line.AppendJSON(p.body, d.scratch.Arena)
 	}

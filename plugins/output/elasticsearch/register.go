@@ -90,7 +90,11 @@ func newDynamic(env plugin.Env, c dynamicConfig) (plugin.BufferedOutput, error) 
 	all := forElastic(c.Common, c.Elastic)
 	all.dynamic, all.delimiter = true, c.Delimiter
 	warnUnused(env, "elasticsearch_dynamic", "pipeline", "target_index_key", "target_type_key", "time_key_format", "target_index_affinity")
-	all.Pipeline, all.TargetIndexKey, all.TargetTypeKey, all.TimeKeyFormat, all.Affinity = "", "", "", "", false
+	all.Pipeline = ""
+	all.TargetIndexKey = ""
+	all.TargetTypeKey = ""
+	all.TimeKeyFormat = ""
+	all.Affinity = false
 	if strings.Contains(all.hosts(), "${") {
 		warnUnused(env, "elasticsearch_dynamic with Ruby in its hosts", "template_name", "templates")
 		all.TemplateName, all.TemplateFile, all.MoreTemplates = "", "", nil

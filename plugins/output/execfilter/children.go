@@ -65,7 +65,8 @@ func (o *output) supervise(ctx context.Context, stream plugin.Stream) {
 			return
 		case <-time.After(pause):
 		}
-		left, pause = left-1, min(2*pause, longestPause)
+		left--
+		pause = min(2*pause, longestPause)
 	}
 }
 

@@ -172,7 +172,8 @@ func TestThreadsAndOutputsThatShareAPathLoseAndMixNothing(t *testing.T) {
 		for _, content := range files(t, c) {
 			got = append(got, strings.Fields(content)...)
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Errorf("%s: the %d lines are not the %d sent", params, len(got), len(want))
 		}
 	}

@@ -48,7 +48,8 @@ func (c *cluster) candidates(ctx context.Context) ([]*node, error) {
 		for i := range c.Discoveries {
 			errs = append(errs, c.refresh(ctx, i))
 		}
-		if nodes = c.all(); len(nodes) == 0 {
+		nodes = c.all()
+		if len(nodes) == 0 {
 			return nil, errors.Join(errs...)
 		}
 	}
@@ -57,7 +58,8 @@ func (c *cluster) candidates(ctx context.Context) ([]*node, error) {
 	for _, n := range nodes {
 		switch {
 		case !n.available():
-			if failed = append(failed, n); !n.Standby {
+			failed = append(failed, n)
+			if !n.Standby {
 				lostWeight += n.Weight
 			}
 		case n.Standby:
@@ -67,7 +69,8 @@ func (c *cluster) candidates(ctx context.Context) ([]*node, error) {
 		}
 	}
 	for ; lostWeight > 0 && len(spare) > 0; spare = spare[1:] {
-		active, lostWeight = append(active, spare[0]), lostWeight-spare[0].Weight
+		active = append(active, spare[0])
+		lostWeight -= spare[0].Weight
 	}
 	turn := c.nextTurn(active)
 	return slices.Concat(active[turn:], active[:turn], spare, failed), nil
@@ -83,7 +86,8 @@ func (c *cluster) nextTurn(nodes []*node) (turn int) {
 	total := 0
 	for i, n := range nodes {
 		total += n.Weight
-		if n.credit += n.Weight; n.credit > nodes[turn].credit {
+		n.credit += n.Weight
+		if n.credit > nodes[turn].credit {
 			turn = i
 		}
 	}

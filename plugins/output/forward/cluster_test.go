@@ -66,10 +66,12 @@ func TestPhiDetachesASilentServerBeforeTheHardTimeout(t *testing.T) {
 	for params, want := range map[string]bool{"": false, "phi_threshold 20": true, "phi_failure_detector false": true} {
 		n := build(t, params, deaf(t).section(), deaf(t).section()).cluster.all()[0]
 		start := time.Now()
-		if n.judge(start.Add(30 * time.Second)); !n.available() {
+		n.judge(start.Add(30 * time.Second))
+		if !n.available() {
 			t.Errorf("with %q, it is detached too soon", params)
 		}
-		if n.judge(start.Add(40 * time.Second)); n.available() != want {
+		n.judge(start.Add(40 * time.Second))
+		if n.available() != want {
 			t.Errorf("with %q, available is not %v", params, want)
 		}
 	}

@@ -61,7 +61,8 @@ func (n *node) addresses(ctx context.Context, takeTurn bool) ([]netip.Addr, erro
 	list := make([]netip.Addr, len(b.known))
 	peers := 0 // of the preferred family; the other may well be unreachable
 	for i, addr := range b.known {
-		if list[i] = addr.Unmap(); peers == i && list[i].Is4() == list[0].Is4() {
+		list[i] = addr.Unmap()
+		if peers == i && list[i].Is4() == list[0].Is4() {
 			peers++
 		}
 	}

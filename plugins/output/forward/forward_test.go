@@ -31,7 +31,8 @@ func TestEventsKeepTheirTagsWhateverTheChunkKeys(t *testing.T) {
 		}
 		c.Stop()
 		events, ids := server.seen()
-		if slices.Sort(events); fmt.Sprint(events) != want || len(ids) != 2 || ids[0] == ids[1] {
+		slices.Sort(events)
+		if fmt.Sprint(events) != want || len(ids) != 2 || ids[0] == ids[1] {
 			t.Errorf("with %q: got %s in messages %q", params, events, ids)
 		}
 	}

@@ -39,7 +39,8 @@ func (s *socket) Write(p []byte) (written int, err error) {
 			return written, err
 		}
 		n, err := s.Conn.Write(p[written:])
-		if written += n; n == 0 || !isTimeout(err) {
+		written += n
+		if n == 0 || !isTimeout(err) {
 			return written, err
 		}
 	}
@@ -99,7 +100,8 @@ func (k *keptLinks) put(l *link, until time.Time) {
 		l.Close()
 		return
 	}
-	k.links, l.woken = append(k.links, l), make(chan error, 1)
+	k.links = append(k.links, l)
+	l.woken = make(chan error, 1)
 	go func() {
 		_, err := l.answers.Peek(1)
 		if k.remove(l) {

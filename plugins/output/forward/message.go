@@ -64,7 +64,8 @@ func (m *message) prepare(c *Config) error {
 		packed := buffers.Get().(*bytes.Buffer)
 		err := compress.Copy(method, packed, entries)
 		m.release()
-		if m.copy, m.Compression = packed, c.Compress; err != nil {
+		m.copy, m.Compression = packed, c.Compress
+		if err != nil {
 			return err
 		}
 	}

@@ -85,7 +85,10 @@ func (s *mock) listen(t *testing.T, address string) *mock {
 			if err != nil {
 				return
 			}
-			s.locked(func() { s.connections, s.open = s.connections+1, s.open+1 })
+			s.locked(func() {
+				s.connections++
+				s.open++
+			})
 			go s.serve(conn)
 		}
 	}()

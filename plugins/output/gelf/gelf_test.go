@@ -75,7 +75,8 @@ func TestUDPSendsPiecesAndRejectsWhatCannotFit(t *testing.T) {
 	var packed []byte
 	for i, count, datagram := 0, 1, make([]byte, 2000); i < count; i++ {
 		n, _, err := server.ReadFrom(datagram)
-		if count = int(datagram[11]); err != nil || n > 1432 || !bytes.HasPrefix(datagram, []byte{0x1e, 0x0f}) || int(datagram[10]) != i {
+		count = int(datagram[11])
+		if err != nil || n > 1432 || !bytes.HasPrefix(datagram, []byte{0x1e, 0x0f}) || int(datagram[10]) != i {
 			t.Fatalf("piece %d: % x (%v)", i, datagram[:12], err)
 		}
 		packed = append(packed, datagram[12:n]...)

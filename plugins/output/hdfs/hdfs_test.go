@@ -82,7 +82,8 @@ func TestCompressionThatHadoopCannotRead(t *testing.T) {
 	for len(rest) > 0 {
 		end := 4 + binary.BigEndian.Uint32(rest)
 		block, _ := snappy.DecodeStrict(nil, rest[4:end])
-		blocks, rest = append(blocks, string(block)), rest[end:]
+		blocks = append(blocks, string(block))
+		rest = rest[end:]
 	}
 	if len(blocks) != 3 || strings.Join(blocks, "") != long+"\n" {
 		t.Errorf("snappy gives %q", blocks)

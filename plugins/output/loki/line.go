@@ -101,6 +101,7 @@ func appendEscaped(dst, text []byte, backslashes bool) []byte {
 		if text[n] == '"' || backslashes && text[n] == '\\' {
 			dst = append(dst, '\\')
 		}
-		dst, text = append(dst, text[n]), text[n+1:]
+		dst = append(dst, text[n])
+		text = text[n+1:]
 	}
 }

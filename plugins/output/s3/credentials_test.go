@@ -71,7 +71,8 @@ func TestCredentialsAreRenewed(t *testing.T) {
 	c := s.deliver("<assume_role_credentials>;role_arn arn:aws:iam::1:role/logs;role_session_name runnel;</assume_role_credentials>", "{}")
 	s.cloud.SetLifetime(time.Hour)
 	before := len(s.cloud.Requests())
-	if send(t, c, "{}", "{}"); len(s.cloud.Requests()) != before+1 {
+	send(t, c, "{}", "{}")
+	if len(s.cloud.Requests()) != before+1 {
 		t.Errorf("a key about to expire was renewed %d times", len(s.cloud.Requests())-before)
 	}
 }
@@ -92,7 +93,8 @@ func TestEventsWaitForCredentials(t *testing.T) {
 	provide("hush")
 	c.Until("a refusal", func() bool { return strings.Contains(c.Log(), "403 SignatureDoesNotMatch: No.") })
 	provide(awstest.Secret("late"))
-	if c.Until("the upload", func() bool { return len(s.keys()) == 1 }); strings.Contains(c.Log(), "hush") {
+	c.Until("the upload", func() bool { return len(s.keys()) == 1 })
+	if strings.Contains(c.Log(), "hush") {
 		t.Errorf("a secret is in the log:\n%s", c.Log())
 	}
 }
@@ -103,7 +105,8 @@ func TestOutputOfCredentialProcessIsNotLogged(t *testing.T) {
 	if err := c.Send("app", eventTime, "{}"); err != nil {
 		t.Fatal(err)
 	}
-	if c.Until("a complaint", func() bool { return strings.Contains(c.Log(), "getting AWS credentials") }); strings.Contains(c.Log(), "hush") {
+	c.Until("a complaint", func() bool { return strings.Contains(c.Log(), "getting AWS credentials") })
+	if strings.Contains(c.Log(), "hush") {
 		t.Errorf("a secret is in the log:\n%s", c.Log())
 	}
 }

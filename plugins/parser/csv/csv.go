@@ -126,6 +126,7 @@ func undouble(a *event.Arena, column []byte) []byte {
 		if !found {
 			return plain
 		}
-		plain, column = append(plain, '"'), after
+		plain = append(plain, '"')
+		column = after
 	}
 }

@@ -110,7 +110,9 @@ func newParser(env plugin.Env, c Config, multiline bool) (*parser, error) {
 // settings returns what goes with the section's pattern. It inherits just what it does in Fluentd.
 func (s *Section) settings(outer *Config) captures.Config {
 	c := captures.Config{Multiline: outer.Multiline}
-	c.TimeKey, c.KeepTimeKey, c.Estimate = &s.TimeKey, s.KeepTimeKey || outer.KeepTimeKey, true
+	c.TimeKey = &s.TimeKey
+	c.KeepTimeKey = s.KeepTimeKey || outer.KeepTimeKey
+	c.Estimate = true
 	c.TimeType, c.TimeFormat, c.Timezone = timeopt.String, cmp.Or(s.TimeFormat, outer.TimeFormat), *cmp.Or(s.Timezone, &outer.Timezone)
 	return c
 }
