@@ -42,13 +42,13 @@ func (n *note) put(dst *[noteSize]byte, flags uint8, tagSize int) {
 	le.PutUint64(dst[24:], uint64(tagSize)|uint64(n.added)<<32|uint64(n.flags|flags)<<48)
 }
 
-func readNote(src []byte) (n note, tagSize int) {
+// read is the reverse of put.
+func (n *note) read(src *[noteSize]byte) (tagSize int) {
 	le := binary.LittleEndian
-	return note{
-		time: event.Time{Sec: int64(le.Uint64(src)), Nsec: int32(le.Uint32(src[8:]) % 1e9)},
-		size: le.Uint32(src[12:]), recordAt: le.Uint32(src[16:]), recordSize: le.Uint32(src[20:]),
-		added: le.Uint16(src[28:]), flags: src[30],
-	}, int(le.Uint32(src[24:]))
+	n.time.Sec, n.time.Nsec = int64(le.Uint64(src[0:])), int32(le.Uint32(src[8:])%1e9)
+	n.size, n.recordAt, n.recordSize = le.Uint32(src[12:]), le.Uint32(src[16:]), le.Uint32(src[20:])
+	n.added, n.flags = le.Uint16(src[28:]), src[30]
+	return int(le.Uint32(src[24:]))
 }
 
 // An entry is one event as a buffer holds it.
@@ -70,8 +70,7 @@ type frame struct {
 func (f frame) entries(yield func(*entry) bool) {
 	var e entry
 	for data, index := f.data, f.index; len(index) >= noteSize; {
-		var tagSize int
-		e.note, tagSize = readNote(index[len(index)-noteSize:])
+		tagSize := e.read((*[noteSize]byte)(index[len(index)-noteSize:]))
 		tagAt := len(index) - noteSize - tagSize
 		besideAt := tagAt - e.besideSize()
 		if besideAt < 0 || int(e.size) > len(data) || e.flags&flagBeside == 0 && int(e.recordAt)+int(e.recordSize) > int(e.size) {

@@ -5,6 +5,7 @@
 package quickio
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -37,6 +38,20 @@ type transfer struct {
 	bytes []byte
 	count int
 	err   error
+}
+
+// Dial is [net.Dialer.DialContext] for a [Conn].
+func Dial(ctx context.Context, d *net.Dialer, network, address string) (net.Conn, error) {
+	conn, err := d.DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	quick, err := Wrap(conn)
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return quick, nil
 }
 
 // Wrap takes over a TCP or Unix connection.

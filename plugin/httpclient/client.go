@@ -63,12 +63,11 @@ func New(o Options) *Client {
 			Proxy:           o.Proxy,
 			TLSClientConfig: o.TLS,
 			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-				conn, err := dialer.DialContext(ctx, network, address)
+				conn, err := quickio.Dial(ctx, dialer, network, address)
 				if err != nil {
 					return nil, err
 				}
-				quick, err := quickio.Wrap(conn)
-				return directConn{quick}, err
+				return directConn{conn}, nil
 			},
 			DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 				host, _, _ := net.SplitHostPort(address) // the transport joined it

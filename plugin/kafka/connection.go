@@ -20,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/runnel-log/runnel/lib/kerberos"
+	"github.com/runnel-log/runnel/lib/quickio"
 	"github.com/runnel-log/runnel/plugin"
 	"github.com/runnel-log/runnel/plugin/tlsconf"
 )
@@ -131,7 +132,7 @@ func within[T time.Duration | int](setting, otherwise, least, most T) T {
 func (c *Connection) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	dialer := &net.Dialer{Timeout: within(c.ConnectTimeout, 10*time.Second, time.Second, time.Hour)}
 	if c.tls == nil {
-		return dialer.DialContext(ctx, network, address)
+		return quickio.Dial(ctx, dialer, network, address)
 	}
 	return (&tls.Dialer{NetDialer: dialer, Config: tlsconf.ForHost(c.tls, hostOf(address))}).DialContext(ctx, network, address)
 }

@@ -3,7 +3,6 @@ package syslog
 import (
 	"bytes"
 	"errors"
-	"reflect"
 
 	"github.com/runnel-log/runnel/event"
 	"github.com/runnel-log/runnel/plugin"
@@ -36,7 +35,7 @@ type decoder struct {
 
 func newDecoder(c Config) *decoder {
 	d := &decoder{Config: c, unmatchedTag: c.Tag + ".unmatched"}
-	if readsPriority(c.Parser) {
+	if p, ok := c.Parser.(interface{ ReadsPriority() bool }); ok && p.ReadsPriority() {
 		d.priorityKey = new(event.NewKey("pri"))
 	}
 	for f, facility := range facilities {
@@ -49,15 +48,6 @@ func newDecoder(c Config) *decoder {
 		}
 	}
 	return d
-}
-
-// readsPriority reports whether p has a with_priority parameter that is on. Any parser may have one, as in Fluentd.
-func readsPriority(p plugin.Parser) bool {
-	v := reflect.Indirect(reflect.ValueOf(p))
-	if v.Kind() == reflect.Struct {
-		v = v.FieldByName("WithPriority")
-	}
-	return v.Kind() == reflect.Bool && v.Bool()
 }
 
 func (d *decoder) decode(b *event.Batch, text []byte, from *message.Sender) {

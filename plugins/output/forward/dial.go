@@ -92,16 +92,11 @@ func (n *node) connect(ctx context.Context, takeTurn bool) (*link, error) {
 
 func (n *node) dial(ctx context.Context, addr netip.AddrPort) (*link, error) {
 	deadline := time.Now().Add(min(n.connectTimeout(), n.HardTimeout))
-	conn, err := (&net.Dialer{Deadline: deadline}).DialContext(ctx, "tcp", addr.String())
+	conn, err := quickio.Dial(ctx, &net.Dialer{Deadline: deadline}, "tcp", addr.String())
 	if err != nil {
 		return nil, err
 	}
-	quick, err := quickio.Wrap(conn)
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	l := &link{socket: &socket{Conn: quick}, expires: time.Now().Add(maxLinkAge)}
+	l := &link{socket: &socket{Conn: conn}, expires: time.Now().Add(maxLinkAge)}
 	if n.bursts {
 		l.expires = time.Now().Add(min(burstLifetime, n.ExpireDNSCache))
 	}

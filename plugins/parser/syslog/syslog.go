@@ -116,3 +116,6 @@ func withValue(r event.Record, key event.Key, v event.Value) event.Record {
 	last.Key, last.Value = key, v
 	return r
 }
+
+// ReadsPriority tells the syslog input whether to leave a message's priority in place.
+func (p *parser) ReadsPriority() bool { return p.WithPriority }
