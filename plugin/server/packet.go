@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"runtime/debug"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -33,6 +34,7 @@ type PacketServer struct {
 	transport Transport
 	conn      net.PacketConn
 	raw       syscall.RawConn
+	serving   atomic.Bool
 }
 
 // NewPacketServer returns a server that is not yet open. It is for a plugin's constructor.
@@ -70,6 +72,10 @@ func (s *PacketServer) Close() error {
 	if s.conn == nil {
 		return nil
 	}
+	if s.serving.Load() { // closing waits for the handler, which runs within a read and may be stuck
+		go s.conn.Close()
+		return nil
+	}
 	return ignoreClosed(s.conn.Close())
 }
 
@@ -82,6 +88,8 @@ func (s *PacketServer) Reply(to Peer, message []byte) error {
 // Serve calls handle with the datagrams that have arrived, which are valid during the call.
 // Once ctx is cancelled, it hands over those that the system still holds and returns.
 func (s *PacketServer) Serve(ctx context.Context, handle func([]Datagram)) {
+	s.serving.Store(true)
+	defer s.serving.Store(false)
 	defer context.AfterFunc(ctx, func() { _ = s.conn.SetReadDeadline(time.Now()) })()
 
 	d := &drain{server: s, receiver: newReceiver(), handle: handle, over: func() bool { return ctx.Err() != nil }}

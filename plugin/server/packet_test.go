@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -69,4 +70,19 @@ func TestDatagramsFlowOnAfterAPanic(t *testing.T) {
 	eventually(t, "the panic is logged", func() bool { return len(env.warnings()) > 0 })
 	wantEcho(t, conn, "ping")
 	env.wantWarnings(t, "crashed")
+}
+
+// The engine closes an input that has not stopped in time, as when its output is a pipe that nobody reads.
+func TestCloseDoesNotWaitForAStuckHandler(t *testing.T) {
+	s, _, conn := openPackets(t, "127.0.0.1")
+	stuck := make(chan struct{})
+	go s.Serve(t.Context(), func([]Datagram) {
+		close(stuck)
+		<-t.Context().Done()
+	})
+	send(t, conn, "one")
+	<-stuck
+	var closed atomic.Bool
+	go func() { closed.Store(s.Close() == nil) }()
+	eventually(t, "Close returns", closed.Load)
 }
