@@ -58,7 +58,7 @@ func (b *Buffer) awaitCapacity(source plugin.Source, by Appender) {
 
 // holdBack makes a source wait for a change in a buffer that is full.
 func (b *Buffer) holdBack() {
-	if b.retry.failing() || b.policy.Traits.Capacity == 0 { // a small capacity is reached all the time
+	if b.retry.failing() || b.policy.Traits.Capacity == 0 || b.size >= b.policy.totalSize/2 { // a small capacity is reached all the time
 		b.policy.Log.Warn("the buffer is full, so its sources wait", "bytes", b.size)
 	}
 	b.hurry++

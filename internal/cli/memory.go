@@ -33,7 +33,12 @@ func unchangedPages(smaps, file string) (found []mapping) {
 			if strings.HasPrefix(access, "r-") && strings.HasSuffix(line, " "+file+"\n") {
 				current = m
 			}
-		} else if current.end > 0 && strings.Join(strings.Fields(line), " ") == "Anonymous: 0 kB" {
+			continue
+		}
+		switch line := strings.Join(strings.Fields(line), " "); {
+		case strings.HasPrefix(line, "Anonymous:") && line != "Anonymous: 0 kB":
+			current = mapping{}
+		case line == "Swap: 0 kB" && current.end > 0:
 			found = append(found, current)
 		}
 	}

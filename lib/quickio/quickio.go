@@ -78,8 +78,11 @@ func (c *Conn) CloseWrite() error {
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
 	n, err := c.run(&c.in, "read", c.raw.Read, p)
-	if n == 0 && err == nil && len(p) > 0 {
+	if n == 0 && err == nil {
 		return 0, io.EOF
 	}
 	return n, err
