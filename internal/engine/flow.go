@@ -50,8 +50,12 @@ type pendingLoad struct {
 	load   *buffer.Load
 }
 
-// largestLoad bounds what a flow encodes before it lets the buffer have it.
-const largestLoad = 1 << 20
+const (
+	// largestLoad bounds what a flow encodes before it lets the buffer have it.
+	largestLoad = 1 << 20
+	// cachedLoad is what it hands over if that takes no wait and causes no sync, while the bytes are in the processor's cache.
+	cachedLoad = 64 << 10
+)
 
 var flows = sync.Pool{New: func() any {
 	f := &flow{batch: event.NewBatch()}
@@ -125,6 +129,16 @@ func (f *flow) commit() {
 	}
 	clear(f.loads)
 	f.loads = f.loads[:0]
+}
+
+// hasTurn reports whether the stream's earlier batches have finished.
+func (f *flow) hasTurn() bool {
+	select {
+	case <-f.previous:
+		return true
+	default:
+		return f.previous == nil
+	}
 }
 
 // dispatch sends each run of events with one tag, or one straight way into a buffer, down its route in the current label.
@@ -205,7 +219,7 @@ func (f *flow) offer(n *node, events []event.Event) bool {
 		return true
 	}
 	failed := load.Encode(events, f.viaError)
-	if load.Size() > largestLoad {
+	if size := load.Size(); size > largestLoad || size > cachedLoad && f.Source() == plugin.Rereadable && f.hasTurn() {
 		f.commit()
 	}
 	return failed > 0

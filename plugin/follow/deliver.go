@@ -58,7 +58,7 @@ func (f *Follower) send(t *trail, d *delivery) {
 		t.stream, t.consume = f.out.Stream(), f.NewConsumer(t.path)
 	}
 	emit, consume := t.stream.Emit, t.consume
-	if d.more {
+	if d.more && len(f.ready) == 0 { // else other files keep the cores busy
 		emit = t.stream.Go
 	}
 	ack := plugin.Ack{Source: plugin.Rereadable, Done: func(err error) {
