@@ -189,8 +189,12 @@ func (w *world) reload() {
 }
 
 func (w *world) reloadBroken() {
+	const refusal, mostRepeats = "the new configuration is refused", 10 // the log leaves out further ones for a while
+	if strings.Count(w.log(), refusal) >= mostRepeats {
+		return
+	}
 	w.append("fluent.conf", "<match>\n@type nonsense\n</match>\n")
-	w.reloadAndAwait("the new configuration is refused")
+	w.reloadAndAwait(refusal)
 	w.configure()
 }
 
